@@ -1,0 +1,121 @@
+#!/usr/bin/env python3
+"""Times weightjoin beside its peers, checks the output, and prints a Markdown table for each workload.
+
+    pip install -r scripts/bench/requirements.txt
+    scripts/bench/run.py DIR small large
+
+Builds the release executables, and generates DIR/WORKLOAD if it is absent. The peers run in this script's Python.
+The exit status is 1 if weightjoin fails or gives a wrong answer. A peer that fails is only reported.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import report
+from contenders import CONTENDERS, Contender, Job, Role
+from measure import Failure, Series, measure, warm
+from workloads import WORKLOADS, Dataset
+
+PROJECT = Path(__file__).resolve().parents[2]
+
+
+def progress(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def build() -> Path:
+    """Builds the release executables and returns their folder."""
+    command = ["cargo", "build", "--release", "--locked", "--bins", "--message-format=json-render-diagnostics"]
+    messages = subprocess.run(command, cwd=PROJECT, stdout=subprocess.PIPE, check=True).stdout
+    executables = (json.loads(message).get("executable") for message in messages.splitlines())
+    return Path(next(filter(None, executables))).parent
+
+
+def run_once(contender: Contender, series: Series, data: Dataset, executables: Path) -> str:
+    """Adds a run to the series, checks the output if it is the first, and returns a line for the progress log."""
+    # Beside the inputs, so that every contender spills to one disk, and not to a /tmp that may be held in memory.
+    with tempfile.TemporaryDirectory(prefix=".run-", dir=data.folder.parent) as scratch:
+        job = Job(data, executables, output=Path(scratch, "output.tsv"), temp=Path(scratch, "temp"))
+        job.temp.mkdir()
+        warm(data.files)
+        try:
+            sample = measure(contender.command(job), {"TMPDIR": str(job.temp)})
+            series.check = series.check or contender.check(job)
+        except Failure as failure:
+            series.failure = str(failure)
+            return f"failed: {failure}"
+    series.samples.append(sample)
+    return f"{sample.seconds:.2f} s, {sample.peak_mib:.0f} MiB"
+
+
+def race(contenders: Sequence[Contender], data: Dataset, executables: Path, runs: int) -> report.Table:
+    """Runs the contenders in turns, so that a slow spell of the machine falls on them all."""
+    results = {contender: Series() for contender in contenders}
+    for run in range(1, runs + 1):
+        for contender, series in results.items():
+            if series.failure is None:
+                outcome = run_once(contender, series, data, executables)
+                progress(f"{data.workload.name}, run {run} of {runs}, {contender.name}: {outcome}")
+    return report.tabulate(data.workload, results)
+
+
+def contender_list(text: str) -> list[Contender]:
+    try:
+        return [CONTENDERS[name] for name in text.split(",")]
+    except KeyError as name:
+        raise argparse.ArgumentTypeError(f"no contender {name}; choose from {', '.join(CONTENDERS)}") from None
+
+
+def parse_arguments() -> argparse.Namespace:
+    defaults = ",".join(name for name, contender in CONTENDERS.items() if contender.default)
+    others = ", ".join(name for name, contender in CONTENDERS.items() if not contender.default)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("dir", type=Path, metavar="DIR", help="holds the workloads, and the runs' temporary files")
+    parser.add_argument("workloads", nargs="+", choices=WORKLOADS, metavar="WORKLOAD", help="any of %(choices)s")
+    parser.add_argument("--runs", type=int, default=3, metavar="N", help="runs of each contender (default: 3)")
+    parser.add_argument(
+        "--only",
+        type=contender_list,
+        default=defaults,
+        metavar="NAME,...",
+        help=f"the contenders (default: {defaults}; also: {others})",
+    )
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also save the figures, with every run, here")
+    arguments = parser.parse_args()
+    if arguments.runs < 1:
+        parser.error("--runs must be at least 1")
+    return arguments
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    contenders: list[Contender] = arguments.only
+    executables = build() if any(contender.role is Role.OURS for contender in contenders) else Path()
+
+    tables = []
+    for name in arguments.workloads:
+        data = Dataset(WORKLOADS[name], arguments.dir.resolve() / name)
+        if not data.exists():
+            progress(f"generating {data.folder}")
+            data.generate()
+        tables.append(race(contenders, data, executables, arguments.runs))
+
+    machine = report.Machine.describe(contenders)
+    print(report.to_markdown(machine, arguments.runs, tables))
+    if arguments.json:
+        arguments.json.write_text(report.to_json(machine, arguments.runs, tables) + "\n")
+    return int(any(row.failure and row.role == Role.OURS.value for table in tables for row in table.rows))
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except (OSError, subprocess.CalledProcessError) as error:
+        sys.exit(f"run.py: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

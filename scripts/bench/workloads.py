@@ -1,0 +1,71 @@
+"""The benchmark's inputs, and how to generate them."""
+
+import os
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+GENERATOR = Path(__file__).resolve().with_name("workload.rs")
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    instances: int
+    features: int
+    options: tuple[str, ...] = ()
+    """Further arguments for the generator."""
+    duckdb_limit_mib: int = 256
+    """DuckDB's memory limit, raised for the workloads that need more."""
+    check_every: int = 97
+    """The oracle compares the sum of one instance in this many."""
+
+
+WORKLOADS = {
+    workload.name: workload
+    for workload in (
+        Workload("tiny", 2_000, 20_000, check_every=1),
+        Workload("small", 200_000, 2_000_000),
+        Workload("large", 2_000_000, 30_000_000),
+        Workload("flat", 2_000_000, 30_000_000, ("flat", "names"), duckdb_limit_mib=512),
+        Workload("huge", 5_000_000, 105_000_000, duckdb_limit_mib=1024),
+    )
+}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A workload's files on disk."""
+
+    workload: Workload
+    folder: Path
+
+    @property
+    def instances(self) -> Path:
+        return self.folder / "instances.txt"
+
+    @property
+    def weights(self) -> Path:
+        return self.folder / "weights.txt"
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return self.instances, self.weights
+
+    def exists(self) -> bool:
+        return all(file.exists() for file in self.files)
+
+    def generate(self) -> None:
+        """Writes the files aside and then moves them in, so that an interrupted run leaves no half workload."""
+        workload = self.workload
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".generating-", dir=self.folder) as staging:
+            generator = Path(staging, "workload")
+            subprocess.run(["rustc", "--edition", "2024", "-O", GENERATOR, "-o", generator], check=True)
+            arguments = [str(workload.instances), str(workload.features), *workload.options]
+            subprocess.run([generator, staging, *arguments], check=True)
+            for file in self.files:
+                Path(staging, file.name).rename(file)
+        # Otherwise the write-back competes with the first timed run.
+        os.sync()
