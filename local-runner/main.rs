@@ -1,0 +1,27 @@
+//! `local-runner`: whole jobs on this machine, a module for each command.
+
+mod score;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use weightjoin::cli;
+use weightjoin::io::cleanup;
+
+/// Runs weightjoin's jobs on this machine.
+#[derive(Parser)]
+#[command(name = "local-runner", version, propagate_version = true, after_help = score::EXAMPLE)]
+enum Command {
+    /// Score instances against weights of any size
+    #[command(after_help = score::EXAMPLE)]
+    Score(score::Arguments),
+}
+
+fn main() -> ExitCode {
+    cli::main(|command| {
+        cleanup::handle_signals()?;
+        match command {
+            Command::Score(arguments) => score::run(arguments),
+        }
+    })
+}

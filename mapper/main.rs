@@ -1,0 +1,43 @@
+//! `mapper`: instances and weights in, tagged lines out.
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::Parser;
+use weightjoin::budget::{KIB, Size};
+use weightjoin::cli;
+use weightjoin::error::Result;
+use weightjoin::io::chunks::{ChunkStream, Limits};
+use weightjoin::io::lines::LineWriter;
+use weightjoin::io::paths;
+use weightjoin::join::map::Mapper;
+use weightjoin::join::per_feature::emit::FeatureEmitter;
+use weightjoin::spec::{Origin, Shape};
+
+/// Turns instances and weights into tagged lines, for `sort` and then `reducer`.
+///
+/// A line of two words with a tab between is a weight; any other line is an instance.
+#[derive(Parser)]
+#[command(name = "mapper", version, after_help = EXAMPLE)]
+struct Arguments {
+    /// Files, directories or globs to read
+    #[arg(value_name = "PATHS", default_value = "-")]
+    paths: Vec<OsString>,
+}
+
+const EXAMPLE: &str = "\
+Example:
+  mapper instances.txt weights.txt | LC_ALL=C sort | reducer | LC_ALL=C sort | sum-reducer";
+
+fn main() -> ExitCode {
+    cli::main(run)
+}
+
+fn run(arguments: Arguments) -> Result<()> {
+    let limits = Limits::within(Size(256 << 20), 256 * KIB);
+    let mut mapper = Mapper::new(Shape::PLAIN, Box::new(FeatureEmitter::new(Shape::PLAIN)), LineWriter::stdout());
+    for source in paths::sources(&paths::matches(&arguments.paths)?)? {
+        mapper.map(&mut ChunkStream::new(source.open()?, &source.to_string(), limits), None, Origin::default())?;
+    }
+    mapper.finish().map(drop)
+}

@@ -1,0 +1,80 @@
+//! Sizes as users write them, and the limits that every engine shares.
+
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+pub const KIB: usize = 1 << 10;
+pub const MIB: usize = 1 << 20;
+
+/// The longest input line, without its line end.
+pub const LINE_LIMIT: usize = 16 * MIB;
+
+/// A budget holds lines up to this fraction of itself, which leaves room for the copies that a line needs.
+const BUDGET_PER_LINE_BYTE: usize = 16;
+
+/// A number of bytes. Suffixes are powers of 1024, as in `sort -S` and `java -Xmx`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Size(pub usize);
+
+impl Size {
+    /// The longest line that this budget can hold.
+    pub fn longest_line(self) -> usize {
+        LINE_LIMIT.min(self.0 / BUDGET_PER_LINE_BYTE)
+    }
+
+    /// The smallest budget, in whole MiB, that holds a line of `length` bytes.
+    pub fn holding_line(length: usize) -> Size {
+        Size((length * BUDGET_PER_LINE_BYTE).next_multiple_of(MIB))
+    }
+}
+
+impl FromStr for Size {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Size, String> {
+        let (digits, suffix) = text.split_at(text.find(|c: char| c.is_alphabetic()).unwrap_or(text.len()));
+        let shift = match suffix.to_ascii_uppercase().as_str() {
+            "" | "B" => Some(0),
+            "K" | "KB" | "KIB" => Some(10),
+            "M" | "MB" | "MIB" => Some(20),
+            "G" | "GB" | "GIB" => Some(30),
+            "T" | "TB" | "TIB" => Some(40),
+            _ => None,
+        };
+        let bytes = digits.trim().parse::<f64>().ok().zip(shift).map(|(count, shift)| count * (1u64 << shift) as f64);
+        match bytes {
+            Some(bytes) if (1.0..1e17).contains(&bytes) => Ok(Size(bytes as usize)),
+            _ => Err("expected a positive size, such as 65536, 512K, 256M or 2G".into()),
+        }
+    }
+}
+
+impl Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let units = [("G", 1 << 30), ("M", MIB), ("K", KIB)];
+        let (suffix, unit) = units.into_iter().find(|&(_, unit)| self.0.is_multiple_of(unit)).unwrap_or(("", 1));
+        write!(f, "{}{suffix}", self.0 / unit)
+    }
+}
+
+/// Empties a buffer for reuse, and gives back what one long record made it take beyond `kept` bytes.
+pub fn recycle(buffer: &mut Vec<u8>, kept: usize) {
+    buffer.clear();
+    buffer.shrink_to(kept);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_are_binary_and_print_back() {
+        for (text, bytes, printed) in [("256M", 256 << 20, "256M"), ("1.5gb", 3 << 29, "1536M"), ("77", 77, "77")] {
+            assert_eq!(text.parse(), Ok(Size(bytes)));
+            assert_eq!(Size(bytes).to_string(), printed);
+        }
+        for text in ["", "M", "0", "-1G", "12Q", "nan", "1e3"] {
+            assert!(text.parse::<Size>().is_err(), "{text}");
+        }
+    }
+}

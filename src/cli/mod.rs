@@ -1,0 +1,32 @@
+//! What the executables share: groups of `flags`, the closing `summary`, and the one place where errors become exit
+//! statuses.
+
+pub mod flags;
+pub mod summary;
+
+use std::fmt::Display;
+use std::io::Write;
+use std::process::ExitCode;
+
+use crate::error::{Error, Result};
+
+/// Parses the command line and runs `program`. Exits with 0 when done, 1 on failure and 2 on wrong usage.
+pub fn main<Arguments: clap::Parser>(program: impl FnOnce(Arguments) -> Result<()>) -> ExitCode {
+    crate::pages::release_freed_buffers();
+    let status = match program(Arguments::parse()) {
+        Ok(()) => return ExitCode::SUCCESS,
+        Err(Error::OutputClosed) => {
+            // As any Unix filter ends: silently, by SIGPIPE.
+            let _ = signal_hook::low_level::emulate_default_handler(signal_hook::consts::SIGPIPE);
+            return ExitCode::FAILURE;
+        }
+        Err(error) => error,
+    };
+    say(format_args!("{}: error: {status}", Arguments::command().get_name()));
+    ExitCode::from(if matches!(status, Error::Usage(_)) { 2 } else { 1 })
+}
+
+/// Writes a line to stderr in one piece. Unlike `eprintln!`, it does not panic if that is closed.
+pub fn say(message: impl Display) {
+    let _ = std::io::stderr().write_all(format!("{message}\n").as_bytes());
+}

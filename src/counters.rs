@@ -1,0 +1,67 @@
+//! What a job counts. Threads and tasks each keep their own [`Counters`], which add up to the closing summary.
+
+use std::ops::{AddAssign, Index, IndexMut};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Counter {
+    /// Instances read.
+    Instances,
+    /// Weights read.
+    Weights,
+    /// Instances scored. A job succeeds only if this equals `Instances`.
+    Rows,
+    /// Feature uses that found a weight.
+    Matched,
+    /// Feature uses that found none.
+    Missing,
+    SpilledBytes,
+}
+
+impl Counter {
+    pub const ALL: [Counter; 6] =
+        [Self::Instances, Self::Weights, Self::Rows, Self::Matched, Self::Missing, Self::SpilledBytes];
+
+    /// The name under Hadoop, in the group [`GROUP`].
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Instances => "instances",
+            Self::Weights => "weights",
+            Self::Rows => "rows",
+            Self::Matched => "matched",
+            Self::Missing => "missing",
+            Self::SpilledBytes => "spilled_bytes",
+        }
+    }
+}
+
+pub const GROUP: &str = "weightjoin";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counters([u64; Counter::ALL.len()]);
+
+impl Counters {
+    /// Feature uses, with a weight or without.
+    pub fn features(&self) -> u64 {
+        self[Counter::Matched] + self[Counter::Missing]
+    }
+}
+
+impl Index<Counter> for Counters {
+    type Output = u64;
+
+    fn index(&self, counter: Counter) -> &u64 {
+        &self.0[counter as usize]
+    }
+}
+
+impl IndexMut<Counter> for Counters {
+    fn index_mut(&mut self, counter: Counter) -> &mut u64 {
+        &mut self.0[counter as usize]
+    }
+}
+
+impl AddAssign for Counters {
+    fn add_assign(&mut self, other: Counters) {
+        self.0.iter_mut().zip(other.0).for_each(|(count, more)| *count += more);
+    }
+}

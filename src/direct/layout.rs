@@ -1,0 +1,68 @@
+//! Divides `--memory` among everything that the direct engine holds.
+
+use crate::budget::{KIB, MIB, Size};
+use crate::error::Result;
+use crate::io::chunks::Limits;
+use crate::usage;
+
+const SMALLEST_BUDGET: Size = Size(24 * MIB);
+/// Code, libraries and the list of input files.
+const PROGRAM: usize = 8 * MIB;
+const CHUNK: usize = 256 * KIB;
+/// A thread's chunk, batch, frames, results and stack.
+const THREAD: usize = 5 * MIB / 2;
+/// The most copies of a long line that exist at once: as text, as a row, and as a frame or a result.
+const LINE_COPIES: usize = 3;
+/// Below this, a bucket's writes cost more than its smaller table saves.
+const SMALLEST_BUFFER: usize = 24 * KIB;
+/// The bytes of weights in a bucket whose table stays in the cache.
+const BUCKET_WEIGHTS: u64 = MIB as u64;
+const MOST_BUCKETS: usize = 1024;
+
+/// Sizes are in bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
+    pub threads: usize,
+    pub limits: Limits,
+    /// The table of all weights, if they fit.
+    pub all_weights: usize,
+    /// The table of the features that instances use, if they do not.
+    pub used_features: usize,
+    pub filter: usize,
+    /// For each thread, the rows that it keeps in memory before it spills them.
+    pub held_rows: usize,
+    /// For each thread, its buckets' buffers, then a bucket's table, then its frames of answers.
+    pub workspace: usize,
+}
+
+impl Layout {
+    pub fn new(memory: Size, most_threads: usize) -> Result<Layout> {
+        if memory < SMALLEST_BUDGET {
+            return Err(usage!("--memory {memory} is too small: the minimum is {SMALLEST_BUDGET}"));
+        }
+        let usable = memory.0 - PROGRAM;
+        let threads = most_threads.min(usable / 3 / THREAD).max(1);
+        let all_weights = usable - threads * THREAD - LINE_COPIES * memory.longest_line();
+        let (filter, held_rows, workspace) =
+            ((usable / 32).min(256 * MIB), usable / 32 / threads, usable / 8 / threads);
+        let used_features = all_weights - filter - threads * (held_rows + workspace);
+        let limits = Limits::within(memory, CHUNK);
+        Ok(Layout { threads, limits, all_weights, used_features, filter, held_rows, workspace })
+    }
+
+    /// How many buckets to use for weights of this size.
+    pub fn buckets(&self, weight_bytes: Option<u64>) -> usize {
+        let wanted = weight_bytes.map_or(MOST_BUCKETS, |bytes| (bytes / BUCKET_WEIGHTS) as usize).max(4 * self.threads);
+        wanted.min(self.workspace / SMALLEST_BUFFER).clamp(1, MOST_BUCKETS)
+    }
+
+    /// The buffers of `buckets` buckets. Larger ones would gain nothing.
+    pub fn buffers(&self, buckets: usize) -> usize {
+        self.workspace.min(buckets * 64 * KIB)
+    }
+
+    /// The table for the bucket of long names. Beside it are a frame being read and a frame being written.
+    pub fn long_name_table(&self) -> usize {
+        self.threads * self.workspace + self.limits.held_line
+    }
+}

@@ -1,0 +1,118 @@
+//! The direct engine: one process, threads, no sort, rows in input order.
+//!
+//! `layout` divides the memory budget. If the weights fit, `resident` loads them and streams the instances past.
+//! Otherwise `request` reads the instances into a table of the features that they use, spilling requests for those
+//! that find no room; `supply` streams the weights past that table and answers the spilled requests; and `gather`
+//! scores the stored rows.
+
+mod gather;
+pub mod layout;
+mod request;
+mod resident;
+mod supply;
+
+use std::path::Path;
+
+use self::layout::Layout;
+use crate::counters::{Counter, Counters};
+use crate::error::Result;
+use crate::io::feed::Feed;
+use crate::io::lines::LineWriter;
+use crate::io::progress::Progress;
+use crate::io::source::{Source, total_size};
+use crate::io::spill::Spill;
+use crate::lookup::filter::Filter;
+use crate::lookup::table::Table;
+use crate::score::{Scorer, Sink};
+use crate::spec::{Inputs, Shape};
+
+/// Which side, if either, fitted in memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fit {
+    Weights,
+    Instances,
+    Neither,
+}
+
+impl Fit {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Fit::Weights => "the weights fit in memory",
+            Fit::Instances => "the instances fit in memory",
+            Fit::Neither => "neither side fits in memory",
+        }
+    }
+}
+
+pub struct Direct<'a> {
+    pub inputs: &'a Inputs,
+    pub shape: Shape,
+    pub layout: Layout,
+    pub temp_dir: &'a Path,
+    pub progress: &'a Progress,
+}
+
+pub struct Outcome<S> {
+    pub fit: Fit,
+    pub counters: Counters,
+    /// One for each thread.
+    pub sinks: Vec<S>,
+}
+
+impl Direct<'_> {
+    /// Scores every instance into a sink from `new_sink`, and writes what the sinks print to `out`, in input order.
+    pub fn run<S: Sink + Send>(&self, new_sink: impl Fn(usize) -> S, out: &mut LineWriter) -> Result<Outcome<S>> {
+        let mut scorers: Vec<_> =
+            (0..self.layout.threads).map(|thread| Scorer::new(self.shape, new_sink(thread))).collect();
+        let mut counters = Counters::default();
+        let fit = match resident::load(self, &mut counters)? {
+            Some(table) => resident::score(self, &table, &mut scorers, out, &mut counters).map(|()| Fit::Weights)?,
+            None => self.score_by_request(&mut scorers, out, &mut counters)?,
+        };
+        scorers.iter().for_each(|scorer| counters += scorer.counters);
+        Ok(Outcome { fit, counters, sinks: scorers.into_iter().map(|scorer| scorer.sink).collect() })
+    }
+
+    fn score_by_request<S: Sink + Send>(
+        &self,
+        scorers: &mut [Scorer<S>],
+        out: &mut LineWriter,
+        counters: &mut Counters,
+    ) -> Result<Fit> {
+        // A token and the space before it take four bytes at least.
+        let most_features = total_size(&self.inputs.instances).map_or(u64::MAX, |bytes| bytes / 4);
+        let shared = Shared {
+            table: Table::new(self.layout.used_features, most_features, self.shape)?,
+            filter: Filter::new(self.layout.filter)?,
+            spill: Spill::new(self.temp_dir, self.layout.threads),
+            buckets: self.layout.buckets(total_size(&self.inputs.weights)),
+        };
+        let (rows, requests) = request::read_instances(self, &shared, counters)?;
+        let any_request = requests.iter().flatten().any(|pile| pile.records > 0);
+        let weights = supply::read_weights(self, &shared, any_request, counters)?;
+        let answers = supply::answer_buckets(self, &shared, weights, requests)?;
+        gather::score(self, &shared.table, &rows, &answers, scorers, out)?;
+        counters[Counter::SpilledBytes] = shared.spill.bytes_written();
+        Ok(if any_request { Fit::Neither } else { Fit::Instances })
+    }
+
+    /// Starts a phase that reads `sources`.
+    fn feed<'a>(&'a self, phase: &str, sources: &'a [Source]) -> Feed<'a> {
+        self.progress.phase(phase, total_size(sources));
+        Feed { sources, limits: self.layout.limits, progress: self.progress }
+    }
+}
+
+/// What the threads share when the weights do not fit.
+struct Shared {
+    /// The features that instances use, as many as fit. The frequent ones come early, so they are among them.
+    table: Table,
+    /// The features that were requested from a bucket instead.
+    filter: Filter,
+    spill: Spill,
+    /// One more bucket follows these, for names so long that only one thread at a time may hold them.
+    buckets: usize,
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,109 @@
+//! Reads the instances, and stores their rows with a reference in place of each name.
+//!
+//! A reference is the feature's entry in the shared table or, once that is full, the bucket that was asked for it.
+//! Each thread has its own chain of rows and its own pile of requests in each bucket, so when it reads its rows
+//! back, a bucket's next answer is the one that it needs.
+
+use super::{Direct, Shared};
+use crate::budget::KIB;
+use crate::codec::put_varint;
+use crate::counters::{Counter, Counters};
+use crate::error::Result;
+use crate::format::instances::InstanceParser;
+use crate::io::sequencer::in_parallel;
+use crate::io::spill::{Chain, ChainWriter};
+use crate::io::words::Span;
+use crate::lookup::block::Block;
+use crate::lookup::key::{Key, index_among};
+use crate::lookup::records::Suffix;
+use crate::lookup::scatter::{Pile, Scatter};
+use crate::lookup::table::{ABSENT, Prober};
+
+/// Set in a reference to a bucket.
+pub const REQUESTED: u32 = 1 << 31;
+
+/// A chain of rows has, for each chunk, a start with the chunk's number, its blocks, and an end.
+pub mod mark {
+    pub const START: u8 = 0;
+    pub const START_LONG: u8 = 1;
+    pub const BLOCK: u8 = 2;
+    pub const END: u8 = 3;
+}
+
+const ROWS_FRAME: usize = 128 * KIB;
+const LONG_NAME: usize = 16 * KIB;
+
+impl Shared {
+    #[inline]
+    pub(super) fn bucket_of(&self, name: Span, hash: u64) -> usize {
+        if name.length() < LONG_NAME { index_among(hash, self.buckets) } else { self.buckets }
+    }
+
+    pub(super) fn scatter(&self, job: &Direct, thread: usize) -> Scatter<Vec<Pile>> {
+        let piles = (0..=self.buckets).map(|_| self.spill.chain(thread).into()).collect();
+        Scatter::new(self.buckets + 1, job.layout.buffers(self.buckets + 1), piles)
+    }
+}
+
+struct Requester<'a> {
+    shared: &'a Shared,
+    prober: Prober<'a>,
+    requests: Scatter<Vec<Pile>>,
+    requested_hashes: Vec<u64>,
+}
+
+impl Requester<'_> {
+    /// A reference for each of `names`.
+    fn refer(&mut self, text: &[u8], names: &[Span]) -> Result<&[u32]> {
+        if !self.prober.insert(text, names) {
+            self.requested_hashes.clear();
+            for ((entry, &span), &hash) in self.prober.entries.iter_mut().zip(names).zip(&self.prober.hashes) {
+                if *entry == ABSENT {
+                    let bucket = self.shared.bucket_of(span, hash);
+                    self.requests.push(bucket, Key { text, span }, Suffix::REQUEST)?;
+                    self.requested_hashes.push(hash);
+                    *entry = REQUESTED | bucket as u32;
+                }
+            }
+            self.shared.filter.add(&self.requested_hashes);
+        }
+        Ok(&self.prober.entries)
+    }
+}
+
+/// Returns each thread's rows, and each thread's requests by bucket.
+pub fn read_instances(job: &Direct, shared: &Shared, counters: &mut Counters) -> Result<(Vec<Chain>, Vec<Vec<Pile>>)> {
+    let worker = |thread| {
+        let (prober, requests) = (shared.table.prober(), shared.scatter(job, thread));
+        let rows = ChainWriter::new(shared.spill.chain(thread).holding(job.layout.held_rows), ROWS_FRAME);
+        (
+            InstanceParser::new(job.shape.needs),
+            Requester { shared, prober, requests, requested_hashes: Vec::new() },
+            rows,
+        )
+    };
+    let mut workers: Vec<_> = (0..job.layout.threads).map(worker).collect();
+    job.feed("reading instances", &job.inputs.instances).run(
+        &mut workers,
+        None,
+        |(parser, requester, rows), piece| {
+            let (chunk, text) = (&piece.chunk, piece.chunk.text());
+            rows.frame().push(if chunk.is_long() { mark::START_LONG } else { mark::START });
+            put_varint(rows.frame(), piece.number);
+            if chunk.is_long() {
+                // The reader must see the mark before it loads the long frame.
+                rows.flush()?;
+            }
+            parser.parse(chunk, 0..text.len(), &mut |batch| {
+                rows.frame().push(mark::BLOCK);
+                Block::encode(&batch.rows, requester.refer(text, &batch.names)?, rows.frame());
+                rows.flush_if_full()
+            })?;
+            rows.frame().push(mark::END);
+            rows.flush_if_full()
+        },
+    )?;
+    counters[Counter::Instances] = workers.iter().map(|(parser, ..)| parser.count).sum();
+    let finished = in_parallel(workers, |(_, requester, rows)| Ok((rows.finish()?, requester.requests.finish()?)))?;
+    Ok(finished.into_iter().unzip())
+}

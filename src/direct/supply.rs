@@ -1,0 +1,85 @@
+//! Streams the weights past the table of used features, and answers the requests that were spilled.
+
+use std::sync::Mutex;
+
+use super::{Direct, Shared};
+use crate::counters::{Counter, Counters};
+use crate::error::Result;
+use crate::format::weights::WeightParser;
+use crate::io::sequencer::{in_parallel, lock};
+use crate::io::spill::Chain;
+use crate::lookup::bucket::{Answerer, Bucket};
+use crate::lookup::key::Key;
+use crate::lookup::records::Suffix;
+use crate::lookup::scatter::Pile;
+use crate::lookup::table::{ABSENT, Table};
+
+/// Fills the table's weights. Returns, by thread and bucket, the weights that a request may want.
+pub fn read_weights(
+    job: &Direct,
+    shared: &Shared,
+    any_request: bool,
+    counters: &mut Counters,
+) -> Result<Vec<Vec<Pile>>> {
+    let worker = |thread| (WeightParser::default(), shared.table.prober(), Vec::new(), shared.scatter(job, thread));
+    let mut workers: Vec<_> = (0..job.layout.threads).map(worker).collect();
+    job.feed("reading weights", &job.inputs.weights).run(&mut workers, None, |worker, piece| {
+        let (parser, prober, wanted, scatter) = worker;
+        let (text, origin) = (piece.chunk.text(), job.inputs.origins[piece.source]);
+        parser.parse(&piece.chunk, 0..text.len(), &mut |batch| {
+            prober.find(text, &batch.names);
+            for (&entry, &weight) in prober.entries.iter().zip(&batch.weights).filter(|(entry, _)| **entry != ABSENT) {
+                shared.table.set(entry, weight, origin);
+            }
+            if any_request {
+                // Even a feature in the table may have been requested, by a thread that ran out of room first.
+                shared.filter.sift(&prober.hashes, wanted);
+            }
+            wanted.iter().try_for_each(|&index| {
+                let (span, suffix) = (batch.names[index], Suffix::weight(batch.weights[index], origin, job.shape));
+                scatter.push(shared.bucket_of(span, prober.hashes[index]), Key { text, span }, suffix)
+            })
+        })
+    })?;
+    counters[Counter::Weights] = workers.iter().map(|(parser, ..)| parser.count).sum();
+    in_parallel(workers, |(.., scatter)| scatter.finish())
+}
+
+/// Takes weights and requests by thread and bucket, and returns answers by bucket and thread.
+pub fn answer_buckets(
+    job: &Direct,
+    shared: &Shared,
+    weights: Vec<Vec<Pile>>,
+    requests: Vec<Vec<Pile>>,
+) -> Result<Vec<Vec<Chain>>> {
+    let mut buckets: Vec<Bucket> = (0..=shared.buckets).map(|_| Bucket::default()).collect();
+    for (weights, requests) in weights.into_iter().zip(requests) {
+        for (bucket, (weights, requests)) in buckets.iter_mut().zip(weights.into_iter().zip(requests)) {
+            bucket.weights.push(weights);
+            bucket.requests.push(requests);
+        }
+    }
+    let layout = job.layout;
+    // `gather` holds a frame from every bucket, and a frame may overrun its size by one batch of answers.
+    let frame_size = layout.buffers(buckets.len()) / buckets.len() / 2;
+    let answerer = |thread, bytes| {
+        let table = Table::new(bytes, u64::MAX, job.shape)?;
+        Ok(Answerer { table, spill: &shared.spill, thread, frame_size })
+    };
+    job.progress.phase("joining buckets", Some(shared.buckets as u64));
+    let (ordinary, long_names) = buckets.split_at(shared.buckets);
+    let queue = Mutex::new(ordinary.iter().enumerate());
+    let answered = in_parallel(0..layout.threads, |thread| {
+        let (mut answerer, mut answered) = (answerer(thread, layout.workspace)?, Vec::new());
+        let next = || lock(&queue).next();
+        while let Some((index, bucket)) = next() {
+            answered.push((index, answerer.answer(bucket).inspect_err(|_| lock(&queue).by_ref().for_each(drop))?));
+            job.progress.advance(1);
+        }
+        Ok(answered)
+    })?;
+    let mut answered: Vec<_> = answered.into_iter().flatten().collect();
+    answered.sort_by_key(|&(index, _)| index);
+    answered.push((shared.buckets, answerer(0, layout.long_name_table())?.answer(&long_names[0])?));
+    Ok(answered.into_iter().map(|(_, chains)| chains).collect())
+}

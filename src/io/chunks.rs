@@ -1,0 +1,284 @@
+//! Reads input in chunks of whole lines, from a stream or from any range of a file, and names places in them.
+//!
+//! A chunk holds the lines that start within its nominal size, so only its last line can be long. Where chunks are
+//! cut depends on the bytes alone, never on how the reads happened to return.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+
+use super::words::{find_line_end, line_around};
+use crate::budget::{KIB, LINE_LIMIT, MIB, Size};
+use crate::error::{Context, Error, Result, quoted};
+use crate::failure;
+
+/// A chunk whose last line runs this far past the nominal size is long, and only one thread at a time may hold one.
+const LONG_OVERRUN: usize = 256 * KIB;
+const FIRST_OVERRUN: usize = 4 * KIB;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// The nominal size of a chunk.
+    pub chunk: usize,
+    /// The longest line that the memory budget can hold.
+    pub held_line: usize,
+    /// The longest line that is legal.
+    pub legal_line: usize,
+}
+
+impl Limits {
+    pub fn within(memory: Size, chunk: usize) -> Limits {
+        Limits { chunk, held_line: memory.longest_line(), legal_line: LINE_LIMIT }
+    }
+}
+
+/// How to name a place in a chunk.
+#[derive(Clone, Default)]
+enum Numbering {
+    /// Lines were counted on the way.
+    Counted(LineCount),
+    /// The file is read again up to the place, which only an error needs.
+    Recount(Arc<File>),
+    /// Earlier lines went to another task.
+    #[default]
+    Offsets,
+}
+
+#[derive(Clone, Copy, Default)]
+struct LineCount {
+    ended: u64,
+    after_cr: bool,
+}
+
+impl LineCount {
+    fn pass(&mut self, text: &[u8]) {
+        let lone_cr = |&at: &usize| text.get(at + 1) != Some(&b'\n');
+        let ends = memchr::memchr_iter(b'\n', text).count() + memchr::memchr_iter(b'\r', text).filter(lone_cr).count();
+        self.ended += ends as u64 - u64::from(self.after_cr && text.first() == Some(&b'\n'));
+        self.after_cr = text.last().map_or(self.after_cr, |&last| last == b'\r');
+    }
+
+    fn of_file(file: &File, length: u64) -> io::Result<LineCount> {
+        let (mut count, mut buffer) = (LineCount::default(), vec![0; 64 * KIB]);
+        for offset in (0..length).step_by(buffer.len()) {
+            let piece = &mut buffer[..(length - offset).min(64 * KIB as u64) as usize];
+            file.read_exact_at(piece, offset)?;
+            count.pass(piece);
+        }
+        Ok(count)
+    }
+}
+
+/// A reusable buffer of whole lines.
+#[derive(Default)]
+pub struct Chunk {
+    buffer: Vec<u8>,
+    filled: usize,
+    lines: Range<usize>,
+    name: Arc<str>,
+    offset: u64,
+    numbering: Numbering,
+    is_long: bool,
+}
+
+impl Chunk {
+    #[inline]
+    pub fn text(&self) -> &[u8] {
+        &self.buffer[self.lines.clone()]
+    }
+
+    pub fn is_long(&self) -> bool {
+        self.is_long
+    }
+
+    /// The file and line of byte `at` of the text.
+    pub fn place(&self, at: usize) -> String {
+        let count = match &self.numbering {
+            Numbering::Counted(count) => Some(*count),
+            Numbering::Recount(file) => LineCount::of_file(file, self.offset).ok(),
+            Numbering::Offsets => None,
+        };
+        let Some(mut count) = count else {
+            let line_start = self.offset + u64::from(line_around(self.text(), at).start);
+            return format!("{}, byte offset {line_start}", self.name);
+        };
+        count.pass(&self.text()[..at]);
+        format!("{}:{}", self.name, count.ended + 1)
+    }
+
+    /// The error for the line that holds byte `at` of the text.
+    #[cold]
+    pub fn bad_line(&self, at: usize, reason: impl std::fmt::Display) -> Error {
+        failure!("{}: {reason}: {}", self.place(at), quoted(line_around(self.text(), at).of(self.text())))
+    }
+
+    /// Gives back the memory that a long line took.
+    pub fn release(&mut self) {
+        if self.is_long {
+            *self = Chunk::default();
+        }
+    }
+
+    /// Reads the lines that start in `range` of a file of `size` bytes. `before_long` runs before a long line is read.
+    pub fn read_range(
+        &mut self,
+        (name, file, size): (&Arc<str>, &Arc<File>, u64),
+        range: Range<u64>,
+        limits: Limits,
+        before_long: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        // The byte before the range tells whether a line starts right at it.
+        let from = range.start.saturating_sub(1);
+        let mut reader = FileTail { file, offset: from, size };
+        self.start(name, from, Numbering::Recount(file.clone()));
+        let nominal = (range.end - from) as usize;
+        self.fill(&mut reader, nominal + FIRST_OVERRUN)?;
+        if range.start > 0 {
+            let Some(end) = find_line_end(&self.buffer[..nominal - 1]) else { return Ok(()) };
+            self.lines = end + 1..end + 1;
+            self.offset += end as u64 + 1;
+        }
+        self.finish_last_line(&mut reader, nominal, limits, before_long)
+    }
+
+    fn start(&mut self, name: &Arc<str>, offset: u64, numbering: Numbering) {
+        self.release();
+        (self.name, self.offset, self.numbering) = (name.clone(), offset, numbering);
+        (self.filled, self.lines) = (0, 0..0);
+    }
+
+    /// Reads until the buffer holds `wanted` bytes. Returns false if the input ended first.
+    fn fill(&mut self, reader: &mut impl Read, wanted: usize) -> Result<bool> {
+        if self.buffer.len() < wanted {
+            self.buffer.resize(wanted, 0);
+        }
+        while self.filled < wanted {
+            match reader.read(&mut self.buffer[self.filled..wanted]) {
+                Ok(0) => return Ok(false),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                read => self.filled += read.context(|| format!("cannot read {}", self.name))?,
+            }
+        }
+        Ok(true)
+    }
+
+    /// Extends `lines` to the first line end at or after the last of `nominal` bytes.
+    fn finish_last_line(
+        &mut self,
+        reader: &mut impl Read,
+        nominal: usize,
+        limits: Limits,
+        before_long: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let mut searched = self.filled.min(nominal - 1);
+        let last_line = line_around(&self.buffer[..searched], searched).start as usize;
+        let mut before_long = Some(before_long);
+        let mut more = true;
+        loop {
+            let line_end = find_line_end(&self.buffer[searched..self.filled]).map(|at| searched + at);
+            self.lines.end = line_end.map_or(self.filled, |end| end + 1);
+            let length = line_end.unwrap_or(self.filled) - last_line;
+            if length > limits.held_line {
+                let unread = if line_end.is_some() { 0 } else { rest_of_line(reader, limits.legal_line) };
+                return Err(self.too_long(last_line - self.lines.start, length + unread, limits));
+            }
+            if line_end.is_some() || !more {
+                return Ok(());
+            }
+            let overrun = self.filled.saturating_sub(nominal);
+            if let Some(wait) = before_long.take_if(|_| overrun >= LONG_OVERRUN) {
+                wait()?;
+                self.is_long = true;
+            }
+            searched = self.filled;
+            more = self.fill(reader, self.filled + overrun.clamp(FIRST_OVERRUN, 64 * KIB))?;
+        }
+    }
+
+    fn too_long(&self, at: usize, length: usize, limits: Limits) -> Error {
+        let reason = match length > limits.legal_line {
+            true => {
+                format!("the line is past the limit of {} MiB; check the file's line ends", limits.legal_line / MIB)
+            }
+            false => format!("a line of {length} bytes needs --memory {} or more", Size::holding_line(length)),
+        };
+        let start = &self.text()[at..];
+        failure!("{}: {reason}: it starts {}", self.place(at), quoted(&start[..start.len().min(60)]))
+    }
+}
+
+/// How much of the current line is still unread, counted without keeping it, up to a little past `limit`.
+fn rest_of_line(reader: &mut impl Read, limit: usize) -> usize {
+    let (mut length, mut buffer) = (0, vec![0; 64 * KIB]);
+    while let (true, Ok(read @ 1..)) = (length <= limit, reader.read(&mut buffer)) {
+        match find_line_end(&buffer[..read]) {
+            Some(end) => return length + end,
+            None => length += read,
+        }
+    }
+    length
+}
+
+/// A file from `offset` to the size that it had when the job began.
+struct FileTail<'a> {
+    file: &'a File,
+    offset: u64,
+    size: u64,
+}
+
+impl Read for FileTail<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let wanted = (self.size - self.offset).min(buffer.len() as u64) as usize;
+        let read = self.file.read_at(&mut buffer[..wanted], self.offset)?;
+        if read == 0 && wanted > 0 {
+            return Err(io::Error::other("the file shrank while it was being read"));
+        }
+        self.offset += read as u64;
+        Ok(read)
+    }
+}
+
+/// Cuts a stream into chunks.
+pub struct ChunkStream {
+    reader: Box<dyn Read + Send>,
+    name: Arc<str>,
+    limits: Limits,
+    /// What was read beyond the previous chunk.
+    carried: Vec<u8>,
+    offset: u64,
+    count: Option<LineCount>,
+}
+
+impl ChunkStream {
+    pub fn new(reader: impl Read + Send + 'static, name: &str, limits: Limits) -> Self {
+        let count = Some(LineCount::default());
+        ChunkStream { reader: Box::new(reader), name: name.into(), limits, carried: Vec::new(), offset: 0, count }
+    }
+
+    /// For a stream that starts at `offset` of its file, where line numbers are unknown.
+    pub fn starting_at(self, offset: u64) -> Self {
+        ChunkStream { offset, count: self.count.filter(|_| offset == 0), ..self }
+    }
+
+    /// Reads the next chunk, or returns false at the end.
+    pub fn next(&mut self, chunk: &mut Chunk) -> Result<bool> {
+        self.next_guarded(chunk, || Ok(()))
+    }
+
+    /// As [`Self::next`], running `before_long` before a long line is read.
+    pub fn next_guarded(&mut self, chunk: &mut Chunk, before_long: impl FnOnce() -> Result<()>) -> Result<bool> {
+        chunk.start(&self.name, self.offset, self.count.map_or(Numbering::Offsets, Numbering::Counted));
+        chunk.fill(&mut self.carried.as_slice(), self.carried.len())?;
+        if !chunk.fill(&mut self.reader, self.limits.chunk)? {
+            // A terminal would wait for a second end of input.
+            self.reader = Box::new(io::empty());
+        }
+        chunk.finish_last_line(&mut self.reader, self.limits.chunk, self.limits, before_long)?;
+        chunk.buffer[chunk.lines.end..chunk.filled].clone_into(&mut self.carried);
+        self.offset += chunk.lines.len() as u64;
+        self.count.iter_mut().for_each(|count| count.pass(chunk.text()));
+        Ok(!chunk.lines.is_empty())
+    }
+}

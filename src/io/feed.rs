@@ -1,0 +1,119 @@
+//! Deals the chunks of many sources to threads.
+//!
+//! Under a lock a thread takes the next number. For a regular file it also takes a range, which it reads on its own;
+//! a stream is read under the lock. Results and failures go through a [`Sequencer`].
+
+use std::fs::File;
+use std::sync::{Arc, Mutex};
+
+use super::chunks::{Chunk, ChunkStream, Limits};
+use super::lines::LineWriter;
+use super::progress::Progress;
+use super::sequencer::{Sequencer, in_parallel, lock};
+use super::source::Source;
+use crate::error::Result;
+
+pub struct Feed<'a> {
+    pub sources: &'a [Source],
+    pub limits: Limits,
+    pub progress: &'a Progress,
+}
+
+/// A chunk in a worker's hands.
+#[derive(Default)]
+pub struct Piece {
+    pub chunk: Chunk,
+    /// The chunk's place in the whole input, from 0.
+    pub number: u64,
+    /// The index of its source.
+    pub source: usize,
+    /// What the worker leaves here is written in input order.
+    pub result: Vec<u8>,
+}
+
+#[derive(Default)]
+struct Cursor {
+    number: u64,
+    source: usize,
+    open: Option<Open>,
+}
+
+enum Open {
+    File { name: Arc<str>, file: Arc<File>, size: u64, offset: u64 },
+    Stream(ChunkStream),
+}
+
+impl Feed<'_> {
+    /// Runs `work` on every chunk, with a thread for each of `workers`. A worker sees its chunks in input order.
+    pub fn run<W: Send>(
+        &self,
+        workers: &mut [W],
+        out: Option<&mut LineWriter>,
+        work: impl Fn(&mut W, &mut Piece) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let cursor = Mutex::new(Cursor::default());
+        let sequencer = Sequencer::new(out, workers.len() * self.limits.chunk);
+        in_parallel(workers, |worker| {
+            let mut piece = Piece::default();
+            let mut work_on_all = |piece: &mut Piece| {
+                while self.take(&cursor, &sequencer, piece)? {
+                    work(worker, piece)?;
+                    self.progress.advance(piece.chunk.text().len() as u64);
+                    piece.chunk.release();
+                    sequencer.finish(piece.number, &mut piece.result)?;
+                }
+                Ok(())
+            };
+            work_on_all(&mut piece).unwrap_or_else(|error| sequencer.fail(piece.number, error));
+            Ok(())
+        })?;
+        sequencer.into_result()
+    }
+
+    fn take(&self, cursor: &Mutex<Cursor>, sequencer: &Sequencer, piece: &mut Piece) -> Result<bool> {
+        let mut guard = lock(cursor);
+        let cursor = &mut *guard;
+        let number = cursor.number;
+        cursor.number += 1;
+        piece.number = number;
+        let before_long = || sequencer.wait_for_turn(number);
+        while cursor.source < self.sources.len() && !sequencer.has_failed() {
+            piece.source = cursor.source;
+            // If this source fails, nobody may go on to read it or the ones after it.
+            cursor.source = self.sources.len();
+            let mut open = cursor.open.take().map_or_else(|| self.open(&self.sources[piece.source]), Ok)?;
+            let range = match &mut open {
+                Open::Stream(stream) => match stream.next_guarded(&mut piece.chunk, before_long)? {
+                    true => None,
+                    false => {
+                        cursor.source = piece.source + 1;
+                        continue;
+                    }
+                },
+                Open::File { size, offset, .. } if offset == size => {
+                    cursor.source = piece.source + 1;
+                    continue;
+                }
+                Open::File { name, file, size, offset } => {
+                    let start = std::mem::replace(offset, (*offset + self.limits.chunk as u64).min(*size));
+                    Some((name.clone(), file.clone(), *size, start..*offset))
+                }
+            };
+            (cursor.source, cursor.open) = (piece.source, Some(open));
+            drop(guard);
+            if let Some((name, file, size, range)) = range {
+                piece.chunk.read_range((&name, &file, size), range, self.limits, before_long)?;
+            }
+            return Ok(true);
+        }
+        Ok(false)
+    }
+
+    fn open(&self, source: &Source) -> Result<Open> {
+        let (file, name) = (source.open()?, source.to_string());
+        Ok(match source.size {
+            Some(size) => Open::File { name: name.into(), file: Arc::new(file), size, offset: 0 },
+            None => Open::Stream(ChunkStream::new(file, &name, self.limits)),
+        })
+    }
+}

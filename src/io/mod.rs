@@ -1,0 +1,19 @@
+//! Bytes in and out, with no knowledge of what they mean.
+//!
+//! `paths` turns PATHS into `source`s. `chunks` reads a source in runs of whole lines, which `words` splits with
+//! `scan`, or `lines` hands out one at a time. `feed` deals chunks to threads, and `sequencer` puts their results
+//! back in order. `spill` holds what does not fit in memory. `output` publishes results, and `cleanup` removes what
+//! is unfinished when a signal ends the process.
+
+pub mod chunks;
+pub mod cleanup;
+pub mod feed;
+pub mod lines;
+pub mod output;
+pub mod paths;
+pub mod progress;
+mod scan;
+pub mod sequencer;
+pub mod source;
+pub mod spill;
+pub mod words;

@@ -1,0 +1,121 @@
+//! Puts the results of numbered pieces of work back in order.
+//!
+//! A thread that finishes a piece early parks its result, and the thread that finishes the oldest piece writes all
+//! that are ready. Parked results are bounded: past the bound, a thread waits for its turn. Of several failures the
+//! one with the lowest number is kept, so the error that users see does not depend on timing.
+
+use std::collections::BTreeMap;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+
+use super::lines::LineWriter;
+use crate::budget::{MIB, recycle};
+use crate::error::{Error, Result};
+use crate::failure;
+
+/// What a parked result costs beyond its bytes.
+const PARKING_FEE: usize = 64;
+
+pub struct Sequencer<'a> {
+    state: Mutex<State<'a>>,
+    advanced: Condvar,
+    parking: usize,
+}
+
+struct State<'a> {
+    out: Option<&'a mut LineWriter>,
+    next: u64,
+    parked: BTreeMap<u64, Box<[u8]>>,
+    parked_bytes: usize,
+    failure: Option<(u64, Error)>,
+}
+
+impl<'a> Sequencer<'a> {
+    /// Results go to `out`, and at most `parking` bytes of them wait in memory.
+    pub fn new(out: Option<&'a mut LineWriter>, parking: usize) -> Self {
+        let state = State { out, next: 0, parked: BTreeMap::new(), parked_bytes: 0, failure: None };
+        Sequencer { state: Mutex::new(state), advanced: Condvar::new(), parking }
+    }
+
+    /// Waits until every earlier piece is finished.
+    pub fn wait_for_turn(&self, number: u64) -> Result<()> {
+        self.wait_until(number, |_| false).map(drop)
+    }
+
+    /// Takes the result of piece `number`, leaving `result` empty.
+    pub fn finish(&self, number: u64, result: &mut Vec<u8>) -> Result<()> {
+        let cost = result.len() + PARKING_FEE;
+        let mut state = self.wait_until(number, |state| state.parked_bytes + cost <= self.parking)?;
+        if state.next == number {
+            state.write_from(result)?;
+            self.advanced.notify_all();
+        } else {
+            state.parked.insert(number, result.as_slice().into());
+            state.parked_bytes += cost;
+        }
+        recycle(result, MIB);
+        Ok(())
+    }
+
+    pub fn fail(&self, number: u64, error: Error) {
+        let mut state = lock(&self.state);
+        if state.failure.as_ref().is_none_or(|(first, _)| number < *first) {
+            state.failure = Some((number, error));
+        }
+        self.advanced.notify_all();
+    }
+
+    pub fn has_failed(&self) -> bool {
+        lock(&self.state).failure.is_some()
+    }
+
+    pub fn into_result(self) -> Result<()> {
+        lock(&self.state).failure.take().map_or(Ok(()), |(_, error)| Err(error))
+    }
+
+    fn wait_until(&self, number: u64, ready: impl Fn(&State) -> bool) -> Result<MutexGuard<'_, State<'a>>> {
+        let mut state = lock(&self.state);
+        loop {
+            if state.failure.as_ref().is_some_and(|(failed, _)| *failed <= number) {
+                return Err(failure!("an earlier part of the input failed"));
+            }
+            if state.next == number || ready(&state) {
+                return Ok(state);
+            }
+            state = self.advanced.wait(state).unwrap_or_else(PoisonError::into_inner);
+        }
+    }
+}
+
+impl State<'_> {
+    /// Writes the oldest piece's result, and the parked ones that follow it.
+    fn write_from(&mut self, oldest: &[u8]) -> Result<()> {
+        self.write(oldest)?;
+        while let Some(result) = self.parked.remove(&self.next) {
+            self.parked_bytes -= result.len() + PARKING_FEE;
+            self.write(&result)?;
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, result: &[u8]) -> Result<()> {
+        self.next += 1;
+        self.out.as_mut().map_or(Ok(()), |out| out.write(result))
+    }
+}
+
+/// Locks without regard to poisoning: a panic ends the process anyway.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs `work` on each of `states`, a thread apiece, and returns the results in order, or the first error.
+pub fn in_parallel<S: Send, T: Send>(
+    states: impl IntoIterator<Item = S>,
+    work: impl Fn(S) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = states.into_iter().map(|state| scope.spawn(|| work(state))).collect();
+        let joined = threads.into_iter().map(|thread| thread.join());
+        joined.map(|result| result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+    })
+}

@@ -1,0 +1,122 @@
+//! Walks text line by line and word by word. LF, CRLF and CR end a line; spaces and tabs end a word.
+
+use super::scan::{self, Positions, WINDOW};
+
+pub const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+/// A range of the text that it came from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    #[inline]
+    pub fn new(start: usize, end: usize) -> Span {
+        Span { start: start as u32, end: end as u32 }
+    }
+
+    #[inline]
+    pub fn of(self, text: &[u8]) -> &[u8] {
+        &text[self.start as usize..self.end as usize]
+    }
+
+    #[inline]
+    pub fn length(self) -> usize {
+        (self.end - self.start) as usize
+    }
+}
+
+/// The scratch space of a [`Words`], apart from it so that the cursor's own fields can stay in registers.
+pub struct Scratch(Box<Positions>);
+
+impl Default for Scratch {
+    fn default() -> Self {
+        Scratch(Box::new([0; _]))
+    }
+}
+
+pub struct Words<'a> {
+    text: &'a [u8],
+    separators: &'a mut Positions,
+    taken: usize,
+    found: usize,
+    scanned: usize,
+    start: usize,
+    line_ended: bool,
+}
+
+impl<'a> Words<'a> {
+    /// Starts at byte `from`, as if a line had just ended.
+    #[inline]
+    pub fn new(text: &'a [u8], from: usize, scratch: &'a mut Scratch) -> Self {
+        Words { text, separators: &mut scratch.0, taken: 0, found: 0, scanned: from, start: from, line_ended: true }
+    }
+
+    /// Moves to the next line that has a word, and returns that word without any byte-order mark.
+    #[inline(always)]
+    pub fn next_line(&mut self) -> Option<Span> {
+        while self.next_word().is_some() {}
+        while self.start < self.text.len() {
+            let mut word = self.next_piece();
+            while word.of(self.text).starts_with(BYTE_ORDER_MARK) {
+                word.start += BYTE_ORDER_MARK.len() as u32;
+            }
+            if word.length() > 0 {
+                return Some(word);
+            }
+        }
+        None
+    }
+
+    /// The next word of the current line.
+    #[inline(always)]
+    pub fn next_word(&mut self) -> Option<Span> {
+        while !self.line_ended {
+            let word = self.next_piece();
+            if word.length() > 0 {
+                return Some(word);
+            }
+        }
+        None
+    }
+
+    /// What lies before the next separator, which may be nothing.
+    #[inline(always)]
+    fn next_piece(&mut self) -> Span {
+        if self.taken == self.found {
+            (self.found, self.scanned) = scan_ahead(self.text, self.scanned, self.separators);
+            self.taken = 0;
+        }
+        let end = self.separators[self.taken] as usize;
+        self.taken += 1;
+        self.line_ended = !matches!(self.text.get(end), Some(b' ' | b'\t'));
+        Span::new(std::mem::replace(&mut self.start, end + 1), end)
+    }
+}
+
+/// Finds at least one separator, counting the end of the text as one. Returns their number and where it stopped.
+#[inline(never)]
+fn scan_ahead(text: &[u8], mut from: usize, separators: &mut Positions) -> (usize, usize) {
+    while from < text.len() {
+        let to = text.len().min(from + WINDOW);
+        let found = scan::separators(&text[from..to], from as u32, separators);
+        if found > 0 {
+            return (found, to);
+        }
+        from = to;
+    }
+    separators[0] = text.len() as u32;
+    (1, from)
+}
+
+pub fn find_line_end(text: &[u8]) -> Option<usize> {
+    memchr::memchr2(b'\n', b'\r', text)
+}
+
+/// The whole line that holds byte `at`.
+pub fn line_around(text: &[u8], at: usize) -> Span {
+    let start = memchr::memrchr2(b'\n', b'\r', &text[..at]).map_or(0, |end| end + 1);
+    Span::new(start, find_line_end(&text[at..]).map_or(text.len(), |end| at + end))
+}

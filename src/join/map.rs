@@ -1,0 +1,50 @@
+//! The map step of every strategy: parses streams of instances and weights for an [`Emitter`].
+
+use super::Emitter;
+use crate::counters::{Counter, Counters};
+use crate::error::Result;
+use crate::format::instances::InstanceParser;
+use crate::format::sides::{Side, for_each_run};
+use crate::format::weights::WeightParser;
+use crate::io::chunks::{Chunk, ChunkStream};
+use crate::io::lines::LineWriter;
+use crate::spec::{Origin, Shape};
+
+pub struct Mapper {
+    emitter: Box<dyn Emitter>,
+    instances: InstanceParser,
+    weights: WeightParser,
+    out: LineWriter,
+}
+
+impl Mapper {
+    pub fn new(shape: Shape, emitter: Box<dyn Emitter>, out: LineWriter) -> Self {
+        Mapper { emitter, instances: InstanceParser::new(shape.needs), weights: WeightParser::default(), out }
+    }
+
+    /// Maps a stream that holds one `side`, or lines of both if that is `None`.
+    pub fn map(&mut self, stream: &mut ChunkStream, side: Option<Side>, origin: Origin) -> Result<()> {
+        let Mapper { emitter, instances, weights, out } = self;
+        let mut chunk = Chunk::default();
+        while stream.next(&mut chunk)? {
+            let text = chunk.text();
+            let mut parse = |side, range| match side {
+                Side::Instances => instances.parse(&chunk, range, &mut |batch| emitter.instances(text, batch, out)),
+                Side::Weights => weights.parse(&chunk, range, &mut |batch| emitter.weights(text, batch, origin, out)),
+            };
+            match side {
+                Some(side) => parse(side, 0..text.len())?,
+                None => for_each_run(text, parse)?,
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Counters> {
+        self.out.flush()?;
+        let mut counters = Counters::default();
+        counters[Counter::Instances] = self.instances.count;
+        counters[Counter::Weights] = self.weights.count;
+        Ok(counters)
+    }
+}

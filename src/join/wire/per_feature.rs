@@ -1,0 +1,158 @@
+//! The lines of the per-feature join.
+//!
+//! ```text
+//! job 1   feature  0  weight  [model  layer]
+//!         feature  1  id  [slot]  [value]
+//!         _id      2  shows  clicks  terms         the _ is a space, which no feature has
+//! job 2   id  weight[,weight]  [slot]  [value]     ? for a missing weight
+//!         id  #  shows  clicks  terms
+//! ```
+
+use smallvec::SmallVec;
+
+use super::{Fields, put_field, unexpected};
+use crate::error::Result;
+use crate::format::rows::{Head, Term};
+use crate::number::{parse_finite, parse_integer, put_float, put_integer};
+use crate::score::Answer;
+use crate::spec::{MOST_MODELS, Origin, Shape};
+
+/// A line of the first job, after its key.
+#[derive(Clone, Copy)]
+pub enum Tagged<'a> {
+    Weight(f64, Origin),
+    Use(Use<'a>),
+    Instance(InstanceRecord<'a>),
+}
+
+/// The instance that uses a feature, and the rest of that term, still encoded.
+#[derive(Clone, Copy)]
+pub struct Use<'a>(pub &'a [u8]);
+
+#[derive(Clone, Copy)]
+pub struct InstanceRecord<'a> {
+    id: &'a [u8],
+    fields: &'a [u8],
+}
+
+#[inline]
+pub fn put_weight(out: &mut Vec<u8>, key: &[u8], weight: f64, origin: Origin, shape: Shape) {
+    out.extend_from_slice(key);
+    out.extend_from_slice(b"\t0\t");
+    put_float(out, weight);
+    if shape.has_origins() {
+        for number in [origin.model, origin.layer as usize] {
+            out.push(b'\t');
+            put_integer(out, number);
+        }
+    }
+    out.push(b'\n');
+}
+
+#[inline]
+pub fn put_use(out: &mut Vec<u8>, key: &[u8], id: &[u8], term: Term) {
+    out.extend_from_slice(key);
+    out.extend_from_slice(b"\t1");
+    put_field(out, id);
+    if let Some(slot) = term.slot {
+        put_field(out, slot);
+    }
+    if let Some(value) = term.value {
+        out.push(b'\t');
+        put_float(out, value);
+    }
+    out.push(b'\n');
+}
+
+pub fn put_instance(out: &mut Vec<u8>, head: Head, terms: u64) {
+    out.push(b' ');
+    out.extend_from_slice(head.id);
+    out.extend_from_slice(b"\t2\t");
+    for count in [head.shows, head.clicks] {
+        put_float(out, count);
+        out.push(b'\t');
+    }
+    put_integer(out, terms);
+    out.push(b'\n');
+}
+
+#[inline]
+pub fn read_tagged(line: &[u8], shape: Shape) -> Result<(&[u8], Tagged<'_>)> {
+    let read = || {
+        let mut fields = Fields::of(line);
+        let key = fields.next()?;
+        let tagged = match fields.next()? {
+            b"0" => {
+                let (weight, mut origin) = (parse_finite(fields.next()?)?, Origin::default());
+                if shape.has_origins() {
+                    origin.model = parse_integer(fields.next()?).filter(|&model| model < shape.models)?;
+                    origin.layer = parse_integer(fields.next()?)?;
+                }
+                Tagged::Weight(weight, origin)
+            }
+            b"1" => Tagged::Use(Use(fields.rest().filter(|rest| !rest.is_empty())?)),
+            b"2" => Tagged::Instance(InstanceRecord { id: key.strip_prefix(b" ")?, fields: fields.rest()? }),
+            _ => return None,
+        };
+        fields.end((key, tagged))
+    };
+    read().ok_or_else(|| unexpected(line, "a line from `mapper`, run with the same flags as this program"))
+}
+
+/// A feature's answers as text, made once for all its uses.
+pub fn put_answers(out: &mut Vec<u8>, answers: &[Answer]) {
+    for (model, answer) in answers.iter().enumerate() {
+        out.push(if model == 0 { b'\t' } else { b',' });
+        match answer.weight() {
+            Some(weight) => put_float(out, weight),
+            None => out.push(b'?'),
+        }
+    }
+}
+
+/// Takes what [`put_answers`] made.
+#[inline]
+pub fn put_answered(out: &mut Vec<u8>, Use(used): Use, answers: &[u8]) {
+    let (id, rest) = used.split_at(memchr::memchr(b'\t', used).unwrap_or(used.len()));
+    [id, answers, rest, b"\n"].iter().for_each(|part| out.extend_from_slice(part));
+}
+
+pub fn put_forwarded(out: &mut Vec<u8>, record: InstanceRecord) {
+    [record.id, b"\t#\t", record.fields, b"\n"].iter().for_each(|part| out.extend_from_slice(part));
+}
+
+/// A line of the second job, after its id.
+pub enum Joined<'a> {
+    Term(Term<'a>, SmallVec<[Answer; MOST_MODELS]>),
+    Instance { shows: f64, clicks: f64, terms: u64 },
+}
+
+#[inline]
+pub fn read_joined(line: &[u8], shape: Shape) -> Result<(&[u8], Joined<'_>)> {
+    let read_answer = |text: &[u8]| match text.trim_ascii() {
+        b"?" => Some(Answer::MISSING),
+        number => parse_finite(number).map(|weight| Answer::from_bits(weight.to_bits())),
+    };
+    let read = || {
+        let mut fields = Fields::of(line);
+        let id = fields.next()?;
+        let joined = match fields.next()? {
+            b"#" => Joined::Instance {
+                shows: parse_finite(fields.next()?)?,
+                clicks: parse_finite(fields.next()?)?,
+                terms: parse_integer(fields.next()?)?,
+            },
+            weights => {
+                let mut answers = SmallVec::new();
+                for text in weights.splitn(shape.models, |&byte| byte == b',') {
+                    answers.push(read_answer(text)?);
+                }
+                let slot = if shape.needs.slots { Some(fields.next()?) } else { None };
+                let value = if shape.needs.values { Some(parse_finite(fields.next()?)?) } else { None };
+                (answers.len() == shape.models).then_some(Joined::Term(Term { slot, value }, answers))?
+            }
+        };
+        fields.end((id, joined))
+    };
+    read().ok_or_else(|| unexpected(line, "`key<TAB>finite number`, or a line from `reducer` run with the same flags"))
+}

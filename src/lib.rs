@@ -1,0 +1,30 @@
+//! The internals of weightjoin's executables. This is not a public API: it changes without notice.
+//!
+//! The modules are listed from the top layer down, and each imports only from the groups below its own.
+//! docs/architecture.md explains the layers and the seams between them.
+
+pub mod cli;
+
+pub mod direct;
+
+pub mod join;
+
+pub mod lookup;
+
+pub mod score;
+
+pub mod spec;
+
+pub mod format;
+pub mod task;
+
+pub mod io;
+
+pub mod budget;
+pub mod codec;
+pub mod counters;
+pub mod exact_sum;
+pub mod number;
+pub mod pages;
+
+pub mod error;

@@ -1,0 +1,311 @@
+//! A hash table from feature names to weights, of a fixed size, that many threads fill and read without locks.
+//!
+//! Entries lie end to end in an arena: a word of weight for each model, a word of layer for each if the job has
+//! layers, then the name's words. A slot holds an entry's offset, with bits of its hash above as a tag. An entry is
+//! written first and published by a compare-and-swap of its slot, and never moves, so its offset can stand for it.
+//!
+//! Each thread works through its own [`Prober`], a batch at a time, in passes that prefetch for the next pass.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
+
+use super::cell::{CONFLICT, Cell, conflict};
+use super::key::{Hasher, Key, LANES, index_among, name_of};
+use crate::error::Result;
+use crate::io::words::Span;
+use crate::pages::{Pages, prefetch};
+use crate::score::Answer;
+use crate::spec::{Origin, Shape};
+
+/// The entry of every name that is not in the table. All its weights are missing.
+pub const ABSENT: u32 = 0;
+
+/// Leaves two bits of a slot for the tag, and one bit of an entry's number for callers.
+const MOST_WORDS: usize = 1 << 30;
+/// With two slots for each entry, a fifth of the memory goes to slots when entries are four words long.
+const SLOTS_PER_ENTRY: usize = 2;
+const BYTES_PER_SLOT: usize = 20;
+/// A thread claims this many entries, or words of arena, at a time.
+const CLAIMED_ENTRIES: usize = 64;
+const CLAIMED_WORDS: usize = 512;
+/// In a layer word, while a thread changes the cell.
+const LOCKED: u64 = u64::MAX;
+
+pub struct Table {
+    slots: Pages<AtomicU32>,
+    arena: Pages<AtomicU64>,
+    slots_used: usize,
+    offset_mask: u32,
+    shape: Shape,
+    hasher: Hasher,
+    claimed: Box<Claimed>,
+}
+
+/// In a cache line of its own, as it changes while the rest is read.
+#[derive(Default)]
+#[repr(align(128))]
+struct Claimed {
+    entries: AtomicUsize,
+    words: AtomicUsize,
+}
+
+impl Table {
+    /// A table that never takes more than `bytes`, and no more than `entries` call for.
+    pub fn new(bytes: usize, entries: u64, shape: Shape) -> Result<Table> {
+        let most_slots = (bytes / BYTES_PER_SLOT).min(MOST_WORDS / 2);
+        let words = ((bytes - 4 * most_slots) / 8).min(MOST_WORDS);
+        let slots = Pages::zeroed(most_slots.min(slots_for(entries)))?;
+        let offset_mask = (words.next_power_of_two() - 1) as u32;
+        let (arena, hasher, claimed) = (Pages::zeroed(words)?, Hasher::new(0), Box::default());
+        let mut table = Table { slots, arena, slots_used: 0, offset_mask, shape, hasher, claimed };
+        table.reset(entries, 0);
+        Ok(table)
+    }
+
+    /// Empties the table for about `entries` names, hashed with `seed`. Fewer slots stay in the cache better.
+    pub fn reset(&mut self, entries: u64, seed: u64) {
+        self.slots[..self.slots_used].iter().for_each(|slot| slot.store(0, Relaxed));
+        self.slots_used = self.slots.len().min(slots_for(entries));
+        self.hasher = Hasher::new(seed);
+        *self.claimed = Claimed { entries: 0.into(), words: self.cell_words().into() };
+        self.clear_cells(ABSENT as usize);
+    }
+
+    pub fn prober(&self) -> Prober<'_> {
+        Prober { table: self, hashes: Vec::new(), entries: Vec::new(), words: 0..0, allowance: 0, is_full: false }
+    }
+
+    pub fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    #[inline]
+    fn cell_words(&self) -> usize {
+        self.shape.models << usize::from(self.shape.layered)
+    }
+
+    #[inline]
+    fn clear_cells(&self, entry: usize) {
+        for word in 0..self.cell_words() {
+            let empty = if word < self.shape.models { Cell::EMPTY.bits } else { Cell::EMPTY.layer.into() };
+            self.arena[entry + word].store(empty, Relaxed);
+        }
+    }
+
+    /// Gives `entry` a weight.
+    #[inline]
+    pub fn set(&self, entry: u32, weight: f64, origin: Origin) {
+        let bits = &self.arena[entry as usize + origin.model];
+        if !self.shape.layered {
+            let _ = bits.fetch_update(Relaxed, Relaxed, |bits| Some(Cell { bits, layer: 0 }.with(weight, 0).bits));
+            return;
+        }
+        let lock = &self.arena[entry as usize + self.shape.models + origin.model];
+        let layer = loop {
+            match lock.swap(LOCKED, Acquire) {
+                LOCKED => std::thread::yield_now(),
+                layer => break layer as u32,
+            }
+        };
+        let cell = Cell { bits: bits.load(Relaxed), layer }.with(weight, origin.layer);
+        bits.store(cell.bits, Relaxed);
+        lock.store(cell.layer.into(), Release);
+    }
+
+    #[inline]
+    pub fn prefetch(&self, entry: u32) {
+        prefetch(&self.arena, entry as usize);
+    }
+
+    /// Replaces `answers` with each model's answer for each of `entries`, which instances use.
+    #[inline]
+    pub fn answer(&self, entries: impl Iterator<Item = u32> + Clone, answers: &mut Vec<Answer>) -> Result<()> {
+        let (arena, models) = (&*self.arena, self.shape.models);
+        let load = |word: &AtomicU64| Answer::from_bits(word.load(Relaxed));
+        answers.clear();
+        if models == 1 {
+            answers.extend(entries.clone().map(|entry| load(&arena[entry as usize])));
+        } else {
+            entries.clone().for_each(|entry| answers.extend(arena[entry as usize..][..models].iter().map(load)));
+        }
+        let conflicted = answers.iter().position(|answer| answer.to_bits() == CONFLICT);
+        conflicted
+            .and_then(|index| entries.clone().nth(index / models))
+            .map_or(Ok(()), |entry| Err(conflict(&self.name(entry))))
+    }
+
+    pub fn name(&self, entry: u32) -> Vec<u8> {
+        name_of(self.arena[entry as usize + self.cell_words()..].iter().map(|word| word.load(Relaxed)))
+    }
+
+    #[inline(always)]
+    fn holds(&self, entry: u32, key: Key) -> bool {
+        let arena = &*self.arena;
+        let compare = |(at, difference): (usize, u64), words: [u64; LANES], mask: &[u64; LANES]| {
+            let Some(stored) = arena.get(at..at + LANES) else { return (at, 1) };
+            let differs = |lane: usize| (stored[lane].load(Relaxed) & mask[lane]) ^ words[lane];
+            (at + LANES, difference | differs(0) | differs(1) | differs(2) | differs(3))
+        };
+        key.fold((entry as usize + self.cell_words(), 0), compare).1 == 0
+    }
+
+    /// From slot `at` on, the first slot that is empty or has the tag of `hash`, and its entry.
+    #[inline(always)]
+    fn candidate(&self, hash: u64, mut at: usize) -> (usize, u32) {
+        let slots = &self.slots[..self.slots_used];
+        loop {
+            let Some(slot) = slots.get(at) else {
+                at = 0;
+                continue;
+            };
+            let slot = slot.load(Acquire);
+            if (slot == 0) | ((slot ^ hash as u32) <= self.offset_mask) {
+                return (at, slot & self.offset_mask);
+            }
+            at += 1;
+        }
+    }
+
+    /// The entry of `key`, or else the empty slot where it belongs.
+    #[inline]
+    fn search(&self, key: Key, hash: u64) -> std::result::Result<u32, usize> {
+        let mut from = index_among(hash, self.slots_used);
+        loop {
+            match self.candidate(hash, from) {
+                (at, ABSENT) => return Err(at),
+                (_, entry) if self.holds(entry, key) => return Ok(entry),
+                (at, _) => from = at + 1,
+            }
+        }
+    }
+}
+
+fn slots_for(entries: u64) -> usize {
+    // The margin covers what threads have claimed and not used.
+    (entries.min(MOST_WORDS as u64) as usize + 64 * CLAIMED_ENTRIES) * SLOTS_PER_ENTRY
+}
+
+/// One thread's access to a table, and the results of its last batch.
+pub struct Prober<'a> {
+    pub table: &'a Table,
+    pub hashes: Vec<u64>,
+    pub entries: Vec<u32>,
+    words: Range<usize>,
+    allowance: usize,
+    is_full: bool,
+}
+
+impl Prober<'_> {
+    /// Looks up `names`, which are spans of `text`.
+    pub fn find(&mut self, text: &[u8], names: &[Span]) {
+        self.find_candidates(text, names);
+        for ((entry, &span), &hash) in self.entries.iter_mut().zip(names).zip(&self.hashes) {
+            let key = Key { text, span };
+            if *entry != ABSENT && !self.table.holds(*entry, key) {
+                *entry = self.table.search(key, hash).unwrap_or(ABSENT);
+            }
+        }
+    }
+
+    /// Looks up `names`, adding the new ones. Returns false if any stayed [`ABSENT`] for lack of room.
+    pub fn insert(&mut self, text: &[u8], names: &[Span]) -> bool {
+        if self.is_full {
+            self.find(text, names);
+            return !self.entries.contains(&ABSENT);
+        }
+        self.find_candidates(text, names);
+        let mut all_found = true;
+        for (index, &span) in names.iter().enumerate() {
+            let (key, entry) = (Key { text, span }, self.entries[index]);
+            if entry == ABSENT || !self.table.holds(entry, key) {
+                self.entries[index] = self.insert_one(key, self.hashes[index]);
+                all_found &= self.entries[index] != ABSENT;
+            }
+        }
+        all_found
+    }
+
+    /// Adds weights. Returns false if there was no room for them all.
+    pub fn insert_weights(
+        &mut self,
+        text: &[u8],
+        names: &[Span],
+        weights: impl Iterator<Item = (f64, Origin)>,
+    ) -> bool {
+        let inserted = self.insert(text, names);
+        if inserted {
+            self.entries
+                .iter()
+                .zip(weights)
+                .for_each(|(&entry, (weight, origin))| self.table.set(entry, weight, origin));
+        }
+        inserted
+    }
+
+    fn find_candidates(&mut self, text: &[u8], names: &[Span]) {
+        let table = self.table;
+        let (slots, arena, hasher) = (&table.slots[..table.slots_used], &*table.arena, table.hasher);
+        self.hashes.clear();
+        self.hashes.extend(names.iter().map(|&span| {
+            let hash = hasher.hash(Key { text, span });
+            prefetch(slots, index_among(hash, slots.len()));
+            hash
+        }));
+        self.entries.clear();
+        self.entries.extend(self.hashes.iter().map(|&hash| {
+            let (_, entry) = table.candidate(hash, index_among(hash, slots.len()));
+            prefetch(arena, entry as usize);
+            prefetch(arena, entry as usize + LANES);
+            entry
+        }));
+    }
+
+    fn insert_one(&mut self, key: Key, hash: u64) -> u32 {
+        let table = self.table;
+        let length = table.cell_words() + key.words();
+        loop {
+            let at = match table.search(key, hash) {
+                Ok(entry) => return entry,
+                Err(_) if !self.has_room(length) => return ABSENT,
+                Err(at) => at,
+            };
+            let entry = self.words.start;
+            table.clear_cells(entry);
+            key.fold(entry + table.cell_words(), |at, words, _| {
+                table.arena[at..at + LANES].iter().zip(words).for_each(|(stored, word)| stored.store(word, Relaxed));
+                at + LANES
+            });
+            let slot = (hash as u32 & !table.offset_mask) | entry as u32;
+            if table.slots[at].compare_exchange(0, slot, AcqRel, Acquire).is_ok() {
+                self.words.start += length;
+                self.allowance -= 1;
+                return entry as u32;
+            }
+        }
+    }
+
+    #[inline]
+    fn has_room(&mut self, length: usize) -> bool {
+        let claim = |counter: &AtomicUsize, count: usize, limit: usize| {
+            counter.fetch_update(Relaxed, Relaxed, |start| Some(start + count).filter(|&end| end <= limit)).ok()
+        };
+        let table = self.table;
+        if self.allowance == 0 {
+            let claimed = claim(&table.claimed.entries, CLAIMED_ENTRIES, table.slots_used / SLOTS_PER_ENTRY);
+            self.allowance = claimed.map_or(0, |_| CLAIMED_ENTRIES);
+        }
+        // A name is written in whole groups, which may run past its last word.
+        let needed = length + LANES;
+        if self.words.len() < needed {
+            let count = needed.max(CLAIMED_WORDS);
+            match claim(&table.claimed.words, count, table.arena.len()) {
+                Some(start) => self.words = start..start + count,
+                None if count == CLAIMED_WORDS => self.allowance = 0,
+                None => return false,
+            }
+        }
+        self.is_full = self.allowance == 0;
+        !self.is_full
+    }
+}
