@@ -1,0 +1,54 @@
+//! Measures the peak resident size of one process.
+//!
+//! Linux starts a child's `ru_maxrss` at the size of the process that spawned it, and the test process is large. So
+//! a small shell forks the program and exits. The test process adopts the orphan and collects its usage alone.
+
+use std::io::{self, BufRead, BufReader};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, ExitStatus, Output, Stdio};
+
+use super::process::Finished;
+use super::workspace::Workspace;
+
+/// The `read` holds the program back until the shell is gone, or the shell might reap it first.
+const LAUNCHER: &str = r#"
+    input=$1; shift; exec 3<&0
+    (read -r gate <&3; exec "$@" <"$input" >measured.out 2>measured.err 3<&-) &
+    echo $!
+"#;
+
+/// Runs a command line in the workspace, on the file `stdin`. Returns its peak in bytes too.
+pub fn measure(workspace: &Workspace, command_line: &[&str], stdin: &str) -> (Finished, usize) {
+    // SAFETY: this option takes one integer, and only changes who reaps the orphans among our descendants.
+    assert_eq!(unsafe { libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1 as libc::c_ulong) }, 0);
+    let mut shell = Command::new("sh");
+    shell.args(["-c", LAUNCHER, "sh", stdin]).args(command_line).current_dir(workspace.root());
+    let mut shell = shell.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let gate = shell.stdin.take();
+    let pid = BufReader::new(shell.stdout.take().unwrap()).lines().next().unwrap().unwrap().parse().unwrap();
+    assert!(shell.wait().unwrap().success());
+    drop(gate);
+
+    let (status, peak) = wait_for(pid);
+    let (stdout, stderr) = (workspace.read("measured.out").into(), workspace.read("measured.err").into());
+    (Finished::new(command_line.join(" "), Output { status, stdout, stderr }), peak)
+}
+
+fn wait_for(pid: libc::pid_t) -> (ExitStatus, usize) {
+    let mut status = 0;
+    // SAFETY: `rusage` holds only integers, for which zero is valid.
+    let mut usage: libc::rusage = unsafe { std::mem::zeroed() };
+    // SAFETY: both pointers are to live locals of the right types.
+    let reaped = unsafe { libc::wait4(pid, &mut status, 0, &mut usage) };
+    assert_eq!(reaped, pid, "{}", io::Error::last_os_error());
+    (ExitStatus::from_raw(status), usize::try_from(usage.ru_maxrss).unwrap() * 1024)
+}
+
+#[test]
+fn the_peak_is_that_of_the_program_alone() {
+    let _ballast = std::hint::black_box(vec![1u8; 128 << 20]);
+    let (finished, peak) =
+        measure(&Workspace::empty(), &["dd", "if=/dev/zero", "of=/dev/null", "bs=32M", "count=1"], "/dev/null");
+    finished.succeeds();
+    assert!((31 << 20..48 << 20).contains(&peak), "a buffer of 32 MiB was measured as {peak} bytes");
+}

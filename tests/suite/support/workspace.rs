@@ -1,0 +1,73 @@
+//! A directory of its own for each test. Commands run inside it, so tests and messages use short relative names.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use assert_cmd::Command;
+use bstr::BString;
+use tempfile::TempDir;
+
+use super::process::{self, LOCAL_RUNNER};
+
+pub const INSTANCES: &str = "instances.txt";
+pub const WEIGHTS: &str = "weights.txt";
+
+pub struct Workspace(TempDir);
+
+impl Workspace {
+    pub fn empty() -> Workspace {
+        Workspace(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap())
+    }
+
+    /// Holds the files [`INSTANCES`] and [`WEIGHTS`].
+    pub fn with_job(instances: impl AsRef<[u8]>, weights: impl AsRef<[u8]>) -> Workspace {
+        let workspace = Workspace::empty();
+        workspace.write(INSTANCES, instances);
+        workspace.write(WEIGHTS, weights);
+        workspace
+    }
+
+    pub fn root(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.root().join(name)
+    }
+
+    /// Writes a file, and creates the directories above it.
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> BString {
+        fs::read(self.path(name)).unwrap().into()
+    }
+
+    pub fn create_dir(&self, name: &str) {
+        fs::create_dir_all(self.path(name)).unwrap();
+    }
+
+    /// The names in a directory, hidden ones too, in order.
+    pub fn list(&self, directory: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.path(directory)).unwrap();
+        let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
+    pub fn command(&self, program: &str) -> Command {
+        let mut command = process::command(program);
+        command.current_dir(self.root());
+        command
+    }
+
+    /// `local-runner score` on the given PATHS.
+    pub fn score(&self, instances: &str, weights: &str) -> Command {
+        let mut command = self.command(LOCAL_RUNNER);
+        command.args(["score", "--instances", instances, "--weights", weights]);
+        command
+    }
+}
