@@ -12,6 +12,7 @@ use weightjoin::io::lines::LineWriter;
 use weightjoin::io::paths;
 use weightjoin::join::map::Mapper;
 use weightjoin::join::per_feature::emit::FeatureEmitter;
+use weightjoin::join::wire;
 use weightjoin::spec::{Origin, Shape};
 
 /// Turns instances and weights into tagged lines, for `sort` and then `reducer`.
@@ -30,12 +31,12 @@ Example:
   mapper instances.txt weights.txt | LC_ALL=C sort | reducer | LC_ALL=C sort | sum-reducer";
 
 fn main() -> ExitCode {
-    cli::main(run)
+    cli::main(|arguments| wire::feeding(&mut LineWriter::stdout(), |out| run(arguments, out)))
 }
 
-fn run(arguments: Arguments) -> Result<()> {
+fn run(arguments: Arguments, out: &mut LineWriter) -> Result<()> {
     let limits = Limits::within(Size(256 << 20), 256 * KIB);
-    let mut mapper = Mapper::new(Shape::PLAIN, Box::new(FeatureEmitter::new(Shape::PLAIN)), LineWriter::stdout());
+    let mut mapper = Mapper::new(Shape::PLAIN, Box::new(FeatureEmitter::new(Shape::PLAIN)), out);
     for source in paths::sources(&paths::matches(&arguments.paths)?)? {
         mapper.map(&mut ChunkStream::new(source.open()?, &source.to_string(), limits), None, Origin::default())?;
     }

@@ -6,6 +6,7 @@ use clap::Parser;
 use weightjoin::error::Result;
 use weightjoin::io::lines::LineWriter;
 use weightjoin::join::per_feature::reduce::reduce;
+use weightjoin::join::wire;
 use weightjoin::spec::Shape;
 use weightjoin::{cli, task};
 
@@ -23,7 +24,5 @@ fn main() -> ExitCode {
 }
 
 fn run(_: Arguments) -> Result<()> {
-    let mut out = LineWriter::stdout();
-    reduce(&mut task::shuffled_input()?, Shape::PLAIN, &mut out)?;
-    out.flush()
+    wire::feeding(&mut LineWriter::stdout(), |out| reduce(&mut task::shuffled_input()?, Shape::PLAIN, out))
 }

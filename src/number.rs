@@ -6,6 +6,36 @@ pub fn parse_finite(text: &[u8]) -> Option<f64> {
     fast_float2::parse(text).ok().filter(|number: &f64| number.is_finite())
 }
 
+/// As [`parse_finite`] on `text[start..]`. The bytes ahead of the number let it be read in whole words.
+#[inline(always)]
+pub fn parse_finite_at(text: &[u8], start: usize) -> Option<f64> {
+    parse_short_fraction(text, start).or_else(|| parse_finite(&text[start..]))
+}
+
+/// Parses the usual weight, a digit, a point and up to 14 digits, with no branch on its sign or length. Its digits
+/// and the power of ten are both exact floats, so their quotient is correctly rounded.
+#[inline(always)]
+fn parse_short_fraction(text: &[u8], start: usize) -> Option<f64> {
+    const ONES: u128 = u128::MAX / 255;
+    const POWERS: [f64; 15] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14];
+    let negative = *text.get(start)? == b'-';
+    let [units @ b'0'..=b'9', b'.', fraction @ ..] = &text[start + usize::from(negative)..] else { return None };
+    let power = *POWERS.get(fraction.len())?;
+    let kept = !(u128::MAX >> (8 * fraction.len()));
+    let digits = (u128::from_le_bytes(*text.last_chunk()?) ^ (ONES * u128::from(b'0'))) & kept;
+    if (digits.wrapping_add(ONES * 6) | digits) & (ONES * 0xf0) != 0 {
+        return None;
+    }
+    let eight_digits = |mut lanes: u64| {
+        lanes = (lanes * 10 + (lanes >> 8)) & 0x00ff_00ff_00ff_00ff;
+        lanes = (lanes * 100 + (lanes >> 16)) & 0x0000_ffff_0000_ffff;
+        (lanes.wrapping_mul(10_000) + (lanes >> 32)) & 0xffff_ffff
+    };
+    let fraction = eight_digits(digits as u64) * 100_000_000 + eight_digits((digits >> 64) as u64);
+    let magnitude = (f64::from(units - b'0') * power + fraction as i64 as f64) / power;
+    Some(f64::from_bits(magnitude.to_bits() | u64::from(negative) << 63))
+}
+
 pub fn parse_integer<T: std::str::FromStr>(text: &[u8]) -> Option<T> {
     std::str::from_utf8(text).ok()?.parse().ok()
 }
@@ -15,10 +45,10 @@ pub fn parse_integer<T: std::str::FromStr>(text: &[u8]) -> Option<T> {
 pub fn put_float(out: &mut Vec<u8>, number: f64) {
     let mut buffer = zmij::Buffer::new();
     let text = buffer.format_finite(number + 0.0).as_bytes();
-    match text.len().checked_sub(4).map(|at| text.split_at(at)) {
-        Some((digits, [b'e', b'+', exponent @ ..])) => out.extend([digits, b"e", exponent].concat()),
-        Some(([digits @ .., b'e'], [b'+', exponent @ ..])) => out.extend([digits, b"e", exponent].concat()),
-        _ => out.extend_from_slice(text.strip_suffix(b".0").unwrap_or(text)),
+    if number.abs() < 1e16 {
+        out.extend_from_slice(text.strip_suffix(b".0").unwrap_or(text));
+    } else {
+        out.extend(text.iter().filter(|&&byte| byte != b'+'));
     }
 }
 
@@ -30,6 +60,22 @@ pub fn put_integer(out: &mut Vec<u8>, number: impl itoa::Integer) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_short_path_agrees_with_the_standard_library() {
+        use rand::{RngExt, SeedableRng};
+        let mut random = rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(1);
+        for _ in 0..200_000 {
+            let mut number = String::from(["0.", "-0.", "9.", "-7.", "12.", ""][random.random_range(0..6)]);
+            for _ in 0..random.random_range(0..18) {
+                let choices = if random.random_ratio(1, 30) { "e-.:/x" } else { "0123456789" };
+                number.push(choices.as_bytes()[random.random_range(0..choices.len())].into());
+            }
+            let expected = number.parse().ok().filter(|number: &f64| number.is_finite()).map(f64::to_bits);
+            let text = format!("1234567890123456\t{number}");
+            assert_eq!(parse_finite_at(text.as_bytes(), 17).map(f64::to_bits), expected, "{number}");
+        }
+    }
 
     #[test]
     fn floats_print_short() {

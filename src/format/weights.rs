@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::error::{Result, quoted};
 use crate::io::chunks::Chunk;
 use crate::io::words::{Scratch, Span, Words};
-use crate::number::parse_finite;
+use crate::number::parse_finite_at;
 
 const BATCH: usize = 512;
 
@@ -53,7 +53,7 @@ impl WeightParser {
                 let (Some(word), None) = (words.next_word(), words.next_word()) else {
                     return Err(chunk.bad_line(name.start as usize, "expected two fields, `feature<TAB>weight`"));
                 };
-                let Some(weight) = parse_finite(word.of(text)) else {
+                let Some(weight) = parse_finite_at(&text[..word.end as usize], word.start as usize) else {
                     let reason = format!("the weight {} is not a finite number", quoted(word.of(text)));
                     return Err(chunk.bad_line(name.start as usize, reason));
                 };

@@ -10,15 +10,15 @@ use crate::io::chunks::{Chunk, ChunkStream};
 use crate::io::lines::LineWriter;
 use crate::spec::{Origin, Shape};
 
-pub struct Mapper {
+pub struct Mapper<'a> {
     emitter: Box<dyn Emitter>,
     instances: InstanceParser,
     weights: WeightParser,
-    out: LineWriter,
+    out: &'a mut LineWriter,
 }
 
-impl Mapper {
-    pub fn new(shape: Shape, emitter: Box<dyn Emitter>, out: LineWriter) -> Self {
+impl<'a> Mapper<'a> {
+    pub fn new(shape: Shape, emitter: Box<dyn Emitter>, out: &'a mut LineWriter) -> Self {
         Mapper { emitter, instances: InstanceParser::new(shape.needs), weights: WeightParser::default(), out }
     }
 
@@ -40,8 +40,7 @@ impl Mapper {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<Counters> {
-        self.out.flush()?;
+    pub fn finish(self) -> Result<Counters> {
         let mut counters = Counters::default();
         counters[Counter::Instances] = self.instances.count;
         counters[Counter::Weights] = self.weights.count;

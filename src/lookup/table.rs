@@ -4,7 +4,7 @@
 //! layers, then the name's words. A slot holds an entry's offset, with bits of its hash above as a tag. An entry is
 //! written first and published by a compare-and-swap of its slot, and never moves, so its offset can stand for it.
 //!
-//! Each thread works through its own [`Prober`], a batch at a time, in passes that prefetch for the next pass.
+//! Each thread works through its own [`Prober`], a batch at a time, so that it can prefetch.
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -29,6 +29,8 @@ const BYTES_PER_SLOT: usize = 20;
 /// A thread claims this many entries, or words of arena, at a time.
 const CLAIMED_ENTRIES: usize = 64;
 const CLAIMED_WORDS: usize = 512;
+/// How many names ahead memory is prefetched.
+const LEAD: usize = 24;
 /// In a layer word, while a thread changes the cell.
 const LOCKED: u64 = u64::MAX;
 
@@ -68,7 +70,7 @@ impl Table {
         self.slots[..self.slots_used].iter().for_each(|slot| slot.store(0, Relaxed));
         self.slots_used = self.slots.len().min(slots_for(entries));
         self.hasher = Hasher::new(seed);
-        *self.claimed = Claimed { entries: 0.into(), words: self.cell_words().into() };
+        *self.claimed = Claimed { entries: 0.into(), words: CLAIMED_WORDS.into() };
         self.clear_cells(ABSENT as usize);
     }
 
@@ -139,46 +141,54 @@ impl Table {
         name_of(self.arena[entry as usize + self.cell_words()..].iter().map(|word| word.load(Relaxed)))
     }
 
-    #[inline(always)]
-    fn holds(&self, entry: u32, key: Key) -> bool {
-        let arena = &*self.arena;
-        let compare = |(at, difference): (usize, u64), words: [u64; LANES], mask: &[u64; LANES]| {
-            let Some(stored) = arena.get(at..at + LANES) else { return (at, 1) };
-            let differs = |lane: usize| (stored[lane].load(Relaxed) & mask[lane]) ^ words[lane];
-            (at + LANES, difference | differs(0) | differs(1) | differs(2) | differs(3))
-        };
-        key.fold((entry as usize + self.cell_words(), 0), compare).1 == 0
-    }
-
-    /// From slot `at` on, the first slot that is empty or has the tag of `hash`, and its entry.
-    #[inline(always)]
-    fn candidate(&self, hash: u64, mut at: usize) -> (usize, u32) {
-        let slots = &self.slots[..self.slots_used];
-        loop {
-            let Some(slot) = slots.get(at) else {
-                at = 0;
-                continue;
-            };
-            let slot = slot.load(Acquire);
-            if (slot == 0) | ((slot ^ hash as u32) <= self.offset_mask) {
-                return (at, slot & self.offset_mask);
-            }
-            at += 1;
-        }
-    }
-
     /// The entry of `key`, or else the empty slot where it belongs.
     #[inline]
     fn search(&self, key: Key, hash: u64) -> std::result::Result<u32, usize> {
-        let mut from = index_among(hash, self.slots_used);
+        let slots = &self.slots[..self.slots_used];
+        let mut from = index_among(hash, slots.len());
         loop {
-            match self.candidate(hash, from) {
+            match candidate(slots, self.offset_mask, hash, from) {
                 (at, ABSENT) => return Err(at),
-                (_, entry) if self.holds(entry, key) => return Ok(entry),
+                (_, entry) if holds(&self.arena, entry as usize + self.cell_words(), key) => return Ok(entry),
                 (at, _) => from = at + 1,
             }
         }
     }
+}
+
+/// Whether the name at word `at` of the arena is `key`.
+#[inline(always)]
+fn holds(arena: &[AtomicU64], at: usize, key: Key) -> bool {
+    let Some(stored) = arena.get(at..at + key.words()) else { return false };
+    let compare = |(at, difference): (usize, u64), words: [u64; LANES], mask: &[u64; LANES]| {
+        // A masked lane reads the last word again, not the next entry, which may be in another cache line.
+        let differs =
+            |lane: usize| (stored[(at + lane).min(stored.len() - 1)].load(Relaxed) & mask[lane]) ^ words[lane];
+        (at + LANES, difference | differs(0) | differs(1) | differs(2) | differs(3))
+    };
+    key.fold((0, 0), compare).1 == 0
+}
+
+/// From slot `at` on, the first slot that is empty or has the tag of `hash`, and its entry.
+#[inline(always)]
+fn candidate(slots: &[AtomicU32], offset_mask: u32, hash: u64, mut at: usize) -> (usize, u32) {
+    loop {
+        let Some(slot) = slots.get(at) else {
+            at = 0;
+            continue;
+        };
+        let slot = slot.load(Acquire);
+        if slot.min(slot ^ tag(hash)) <= offset_mask {
+            return (at, slot & offset_mask);
+        }
+        at += 1;
+    }
+}
+
+/// Never zero in the bits above an offset, so only an empty slot is.
+#[inline(always)]
+fn tag(hash: u64) -> u32 {
+    hash as u32 | 1 << 31
 }
 
 fn slots_for(entries: u64) -> usize {
@@ -199,31 +209,17 @@ pub struct Prober<'a> {
 impl Prober<'_> {
     /// Looks up `names`, which are spans of `text`.
     pub fn find(&mut self, text: &[u8], names: &[Span]) {
-        self.find_candidates(text, names);
-        for ((entry, &span), &hash) in self.entries.iter_mut().zip(names).zip(&self.hashes) {
-            let key = Key { text, span };
-            if *entry != ABSENT && !self.table.holds(*entry, key) {
-                *entry = self.table.search(key, hash).unwrap_or(ABSENT);
-            }
-        }
+        self.probe::<false>(text, names);
     }
 
     /// Looks up `names`, adding the new ones. Returns false if any stayed [`ABSENT`] for lack of room.
     pub fn insert(&mut self, text: &[u8], names: &[Span]) -> bool {
         if self.is_full {
-            self.find(text, names);
-            return !self.entries.contains(&ABSENT);
+            self.probe::<false>(text, names)
+        } else {
+            self.probe::<true>(text, names)
         }
-        self.find_candidates(text, names);
-        let mut all_found = true;
-        for (index, &span) in names.iter().enumerate() {
-            let (key, entry) = (Key { text, span }, self.entries[index]);
-            if entry == ABSENT || !self.table.holds(entry, key) {
-                self.entries[index] = self.insert_one(key, self.hashes[index]);
-                all_found &= self.entries[index] != ABSENT;
-            }
-        }
-        all_found
+        !self.entries.iter().fold(false, |any, &entry| any | (entry == ABSENT))
     }
 
     /// Adds weights. Returns false if there was no room for them all.
@@ -243,24 +239,43 @@ impl Prober<'_> {
         inserted
     }
 
-    fn find_candidates(&mut self, text: &[u8], names: &[Span]) {
-        let table = self.table;
+    /// A name goes through three stages, `LEAD` names apart, and each prefetches what the next will read.
+    fn probe<const INSERT: bool>(&mut self, text: &[u8], names: &[Span]) {
+        let (table, count) = (self.table, names.len());
         let (slots, arena, hasher) = (&table.slots[..table.slots_used], &*table.arena, table.hasher);
-        self.hashes.clear();
-        self.hashes.extend(names.iter().map(|&span| {
-            let hash = hasher.hash(Key { text, span });
-            prefetch(slots, index_among(hash, slots.len()));
-            hash
-        }));
-        self.entries.clear();
-        self.entries.extend(self.hashes.iter().map(|&hash| {
-            let (_, entry) = table.candidate(hash, index_among(hash, slots.len()));
-            prefetch(arena, entry as usize);
-            prefetch(arena, entry as usize + LANES);
-            entry
-        }));
+        let (cell_words, offset_mask) = (table.cell_words(), table.offset_mask);
+        let (mut all_hashes, mut all_entries) = (std::mem::take(&mut self.hashes), std::mem::take(&mut self.entries));
+        all_hashes.resize(count, 0);
+        all_entries.resize(count, ABSENT);
+        let (hashes, entries) = (&mut all_hashes[..count], &mut all_entries[..count]);
+        for step in 0..count + 2 * LEAD {
+            if step < count {
+                hashes[step] = hasher.hash(Key { text, span: names[step] });
+                prefetch(slots, index_among(hashes[step], slots.len()));
+            }
+            let index = step.wrapping_sub(LEAD);
+            if index < count {
+                let (_, entry) = candidate(slots, offset_mask, hashes[index], index_among(hashes[index], slots.len()));
+                prefetch(arena, entry as usize);
+                prefetch(arena, entry as usize + cell_words + names[index].length() / 8);
+                entries[index] = entry;
+            }
+            let index = step.wrapping_sub(2 * LEAD);
+            if index < count {
+                let (key, entry) = (Key { text, span: names[index] }, entries[index]);
+                if entry == ABSENT || !holds(arena, entry as usize + cell_words, key) {
+                    if INSERT {
+                        entries[index] = self.insert_one(key, hashes[index]);
+                    } else if entry != ABSENT {
+                        entries[index] = table.search(key, hashes[index]).unwrap_or(ABSENT);
+                    }
+                }
+            }
+        }
+        (self.hashes, self.entries) = (all_hashes, all_entries);
     }
 
+    #[inline(never)]
     fn insert_one(&mut self, key: Key, hash: u64) -> u32 {
         let table = self.table;
         let length = table.cell_words() + key.words();
@@ -276,7 +291,7 @@ impl Prober<'_> {
                 table.arena[at..at + LANES].iter().zip(words).for_each(|(stored, word)| stored.store(word, Relaxed));
                 at + LANES
             });
-            let slot = (hash as u32 & !table.offset_mask) | entry as u32;
+            let slot = (tag(hash) & !table.offset_mask) | entry as u32;
             if table.slots[at].compare_exchange(0, slot, AcqRel, Acquire).is_ok() {
                 self.words.start += length;
                 self.allowance -= 1;

@@ -2,8 +2,9 @@
 
 pub mod per_feature;
 
-use crate::error::{Error, quoted};
+use crate::error::{Error, Result, quoted};
 use crate::failure;
+use crate::io::lines::LineWriter;
 
 /// The TAB-separated fields of a line, taken from the front.
 struct Fields<'a>(Option<&'a [u8]>);
@@ -40,5 +41,23 @@ fn put_field(out: &mut Vec<u8>, field: &[u8]) {
 
 #[cold]
 fn unexpected(line: &[u8], expected: &str) -> Error {
+    if line == ABORTED {
+        return failure!("an earlier step of the pipe failed, so this input is incomplete; see that step's message");
+    }
     failure!("expected {expected}: {}", quoted(line))
+}
+
+/// Sorts ahead of other lines and is no step's valid input.
+const ABORTED: &[u8] = b"\t!aborted";
+
+/// Runs a step that feeds another. If it fails, its last line makes the next step fail too: a pipe without
+/// `pipefail` would otherwise go on to print scores that lack the unread weights.
+pub fn feeding<T>(out: &mut LineWriter, step: impl FnOnce(&mut LineWriter) -> Result<T>) -> Result<T> {
+    let result = step(out).and_then(|done| out.flush().map(|()| done));
+    if result.is_err() {
+        out.buffer = [ABORTED, b"\n"].concat();
+        // The step's own error is the one to report.
+        let _ = out.flush();
+    }
+    result
 }
