@@ -34,10 +34,14 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let started = Instant::now();
-    let layout = Layout::new(arguments.machine.memory, arguments.machine.threads())?;
     let temp_dir = arguments.machine.temp_dir()?;
     let (inputs, roots) = arguments.inputs.find()?;
-    let staged = arguments.output.map(|path| StagedOutput::claim(&path, &roots)).transpose()?;
+    let layout = Layout::new(arguments.machine.memory, arguments.machine.threads(), inputs.files())?;
+    let staged = arguments
+        .output
+        .filter(|path| path.as_os_str() != "-")
+        .map(|path| StagedOutput::claim(&path, &roots))
+        .transpose()?;
     let mut out = staged.as_ref().map_or_else(|| Ok(LineWriter::stdout()), |staged| staged.create(&part_name(0)))?;
     // Rows on the terminal would run through the bar.
     let progress = Progress::new(staged.is_some() || !std::io::IsTerminal::is_terminal(&std::io::stdout()));

@@ -10,10 +10,10 @@ use weightjoin::error::Result;
 use weightjoin::io::chunks::{ChunkStream, Limits};
 use weightjoin::io::lines::LineWriter;
 use weightjoin::io::paths;
-use weightjoin::join::map::Mapper;
+use weightjoin::join::map::{Content, Mapper};
 use weightjoin::join::per_feature::emit::FeatureEmitter;
 use weightjoin::join::wire;
-use weightjoin::spec::{Origin, Shape};
+use weightjoin::spec::Shape;
 
 /// Turns instances and weights into tagged lines, for `sort` and then `reducer`.
 ///
@@ -28,6 +28,7 @@ struct Arguments {
 
 const EXAMPLE: &str = "\
 Example:
+  set -o pipefail
   mapper instances.txt weights.txt | LC_ALL=C sort | reducer | LC_ALL=C sort | sum-reducer";
 
 fn main() -> ExitCode {
@@ -37,8 +38,10 @@ fn main() -> ExitCode {
 fn run(arguments: Arguments, out: &mut LineWriter) -> Result<()> {
     let limits = Limits::within(Size(256 << 20), 256 * KIB);
     let mut mapper = Mapper::new(Shape::PLAIN, Box::new(FeatureEmitter::new(Shape::PLAIN)), out);
-    for source in paths::sources(&paths::matches(&arguments.paths)?)? {
-        mapper.map(&mut ChunkStream::new(source.open()?, &source.to_string(), limits), None, Origin::default())?;
+    let sources = paths::sources(&paths::matches(&arguments.paths)?)?;
+    let content = if sources.len() == 1 { Content::BothSides } else { Content::EitherSide };
+    for source in sources {
+        mapper.map(&mut ChunkStream::new(source.open()?, &source.to_string(), limits), content)?;
     }
     mapper.finish().map(drop)
 }

@@ -17,6 +17,7 @@ struct Arguments {}
 
 const EXAMPLE: &str = "\
 Example:
+  set -o pipefail
   mapper instances.txt weights.txt | LC_ALL=C sort | reducer | LC_ALL=C sort | sum-reducer";
 
 fn main() -> ExitCode {

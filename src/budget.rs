@@ -44,7 +44,7 @@ impl FromStr for Size {
         let bytes = digits.trim().parse::<f64>().ok().zip(shift).map(|(count, shift)| count * (1u64 << shift) as f64);
         match bytes {
             Some(bytes) if (1.0..1e17).contains(&bytes) => Ok(Size(bytes as usize)),
-            _ => Err("expected a positive size, such as 65536, 512K, 256M or 2G".into()),
+            _ => Err("expected a positive size, such as 256M or 2G".into()),
         }
     }
 }
@@ -55,6 +55,11 @@ impl Display for Size {
         let (suffix, unit) = units.into_iter().find(|&(_, unit)| self.0.is_multiple_of(unit)).unwrap_or(("", 1));
         write!(f, "{}{suffix}", self.0 / unit)
     }
+}
+
+/// What a runner needs before it holds any data: its code and libraries, and its list of `files`.
+pub fn fixed_cost(files: usize) -> usize {
+    7 * MIB + files * 512
 }
 
 /// Empties a buffer for reuse, and gives back what one long record made it take beyond `kept` bytes.

@@ -26,5 +26,6 @@ pub mod counters;
 pub mod exact_sum;
 pub mod number;
 pub mod pages;
+pub mod threads;
 
 pub mod error;

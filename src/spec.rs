@@ -39,3 +39,9 @@ pub struct Inputs {
     /// One for each of `weights`.
     pub origins: Vec<Origin>,
 }
+
+impl Inputs {
+    pub fn files(&self) -> usize {
+        self.instances.len() + self.weights.len()
+    }
+}

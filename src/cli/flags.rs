@@ -26,15 +26,22 @@ pub struct InputFlags {
 }
 
 impl InputFlags {
-    /// The files on this machine, and the paths that led to them.
+    /// The files on this machine, and the directories that were named.
     pub fn find(&self) -> Result<(Inputs, Vec<PathBuf>)> {
         let roots = [paths::matches(&self.instances)?, paths::matches(&self.weights)?];
         let (instances, weights) = (paths::sources(&roots[0])?, paths::sources(&roots[1])?);
-        let is_shared_pipe = |source: &&Source| source.size.is_none() && weights.contains(source);
-        if let Some(pipe) = instances.iter().find(is_shared_pipe).filter(|pipe| pipe.path.as_os_str() != "/dev/null") {
+        let is_shared_pipe = |source: &&Source| {
+            source.size.is_none()
+                && source.identity.is_some()
+                && weights.iter().any(|other| other.identity == source.identity)
+        };
+        if let Some(pipe) = instances.iter().find(is_shared_pipe) {
             return Err(usage!("{pipe} can be read only once, so it cannot hold both the instances and the weights"));
         }
-        Ok((Inputs { instances, origins: vec![Origin::default(); weights.len()], weights }, roots.concat()))
+        Ok((
+            Inputs { instances, origins: vec![Origin::default(); weights.len()], weights },
+            roots.into_iter().flatten().filter(|root| root.is_dir()).collect(),
+        ))
     }
 }
 
@@ -46,8 +53,8 @@ pub struct MachineFlags {
     pub memory: Size,
 
     /// The most threads to use; lowered to fit the memory [default: one for each core]
-    #[arg(long, value_name = "N")]
-    threads: Option<NonZeroUsize>,
+    #[arg(long, value_name = "N", value_parser = count)]
+    threads: Option<usize>,
 
     /// Where to spill what does not fit in memory [default: $TMPDIR, or /tmp]
     #[arg(long, value_name = "DIR")]
@@ -56,7 +63,7 @@ pub struct MachineFlags {
 
 impl MachineFlags {
     pub fn threads(&self) -> usize {
-        self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+        self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZeroUsize::get))
     }
 
     pub fn temp_dir(&self) -> Result<PathBuf> {
@@ -66,4 +73,10 @@ impl MachineFlags {
         }
         Ok(directory)
     }
+}
+
+/// Parses a number of threads, reducers, buckets or the like.
+pub fn count(text: &str) -> std::result::Result<usize, String> {
+    const MOST: usize = 1_000_000;
+    text.parse().ok().filter(|count| (1..=MOST).contains(count)).ok_or(format!("expected a number from 1 to {MOST}"))
 }

@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 /// Parses the command line and runs `program`. Exits with 0 when done, 1 on failure and 2 on wrong usage.
 pub fn main<Arguments: clap::Parser>(program: impl FnOnce(Arguments) -> Result<()>) -> ExitCode {
     crate::pages::release_freed_buffers();
-    let status = match program(Arguments::parse()) {
+    let error = match program(Arguments::parse()) {
         Ok(()) => return ExitCode::SUCCESS,
         Err(Error::OutputClosed) => {
             // As any Unix filter ends: silently, by SIGPIPE.
@@ -22,8 +22,8 @@ pub fn main<Arguments: clap::Parser>(program: impl FnOnce(Arguments) -> Result<(
         }
         Err(error) => error,
     };
-    say(format_args!("{}: error: {status}", Arguments::command().get_name()));
-    ExitCode::from(if matches!(status, Error::Usage(_)) { 2 } else { 1 })
+    say(format_args!("{}: error: {error}", Arguments::command().get_name()));
+    ExitCode::from(if matches!(error, Error::Usage(_)) { 2 } else { 1 })
 }
 
 /// Writes a line to stderr in one piece. Unlike `eprintln!`, it does not panic if that is closed.

@@ -40,8 +40,8 @@ pub fn print(counters: &Counters, method: &str, elapsed: Duration) {
 
 pub fn warn_if_nothing_matched(counters: &Counters) {
     if counters[Counter::Matched] == 0 && counters.features() > 0 {
-        say(
-            "warning: no feature has a weight, so no score depends on the model; check that the weights belong to these instances",
-        );
+        say("warning: no feature has a weight; check that the weights are not empty, and belong to these instances");
+    } else if counters[Counter::Rows] == 0 {
+        say("warning: there are no instances");
     }
 }

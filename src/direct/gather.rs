@@ -2,15 +2,16 @@
 
 use super::Direct;
 use super::request::{REQUESTED, mark};
-use crate::codec::Decoder;
+use crate::codec::{Decoder, damaged};
 use crate::error::Result;
 use crate::io::lines::LineWriter;
-use crate::io::sequencer::{Sequencer, in_parallel};
+use crate::io::sequencer::Sequencer;
 use crate::io::spill::Chain;
 use crate::lookup::block::Block;
 use crate::lookup::records::AnswerReader;
 use crate::lookup::table::{ABSENT, Table};
 use crate::score::{Answer, Scorer, Sink};
+use crate::threads::in_parallel;
 
 /// Takes rows by thread, and answers by bucket and thread.
 pub fn score<S: Sink + Send>(
@@ -66,7 +67,8 @@ impl Gatherer<'_> {
                         scorer.score(&self.block.rows, &self.answers, &mut result)?;
                         self.block.rows.clear();
                     }
-                    _ => sequencer.finish(self.chunk, &mut result)?,
+                    mark::END => sequencer.finish(self.chunk, &mut result)?,
+                    _ => return Err(damaged()),
                 }
             }
             job.progress.advance(frames.payload().len() as u64);

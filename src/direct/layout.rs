@@ -1,13 +1,12 @@
 //! Divides `--memory` among everything that the direct engine holds.
 
-use crate::budget::{KIB, MIB, Size};
+use crate::budget::{KIB, MIB, Size, fixed_cost};
 use crate::error::Result;
 use crate::io::chunks::Limits;
 use crate::usage;
 
-const SMALLEST_BUDGET: Size = Size(24 * MIB);
-/// Code, libraries and the list of input files.
-const PROGRAM: usize = 8 * MIB;
+/// The least that is needed beyond the fixed cost.
+const SMALLEST_USABLE: usize = 16 * MIB;
 const CHUNK: usize = 256 * KIB;
 /// A thread's chunk, batch, frames, results and stack.
 const THREAD: usize = 5 * MIB / 2;
@@ -36,17 +35,18 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn new(memory: Size, most_threads: usize) -> Result<Layout> {
-        if memory < SMALLEST_BUDGET {
-            return Err(usage!("--memory {memory} is too small: the minimum is {SMALLEST_BUDGET}"));
+    pub fn new(memory: Size, most_threads: usize, files: usize) -> Result<Layout> {
+        let minimum = Size((fixed_cost(files + 1) + SMALLEST_USABLE).next_multiple_of(MIB));
+        if memory < minimum {
+            return Err(usage!("--memory {memory} is too small: the minimum is {minimum}"));
         }
-        let usable = memory.0 - PROGRAM;
+        let usable = memory.0 - fixed_cost(files);
         let threads = most_threads.min(usable / 3 / THREAD).max(1);
-        let all_weights = usable - threads * THREAD - LINE_COPIES * memory.longest_line();
+        let limits = Limits { held_line: memory.longest_line().min(usable / 8), ..Limits::within(memory, CHUNK) };
+        let all_weights = usable - threads * THREAD - LINE_COPIES * limits.held_line;
         let (filter, held_rows, workspace) =
             ((usable / 32).min(256 * MIB), usable / 32 / threads, usable / 8 / threads);
         let used_features = all_weights - filter - threads * (held_rows + workspace);
-        let limits = Limits::within(memory, CHUNK);
         Ok(Layout { threads, limits, all_weights, used_features, filter, held_rows, workspace })
     }
 

@@ -10,7 +10,6 @@ use crate::codec::put_varint;
 use crate::counters::{Counter, Counters};
 use crate::error::Result;
 use crate::format::instances::InstanceParser;
-use crate::io::sequencer::in_parallel;
 use crate::io::spill::{Chain, ChainWriter};
 use crate::io::words::Span;
 use crate::lookup::block::Block;
@@ -18,6 +17,7 @@ use crate::lookup::key::{Key, index_among};
 use crate::lookup::records::Suffix;
 use crate::lookup::scatter::{Pile, Scatter};
 use crate::lookup::table::{ABSENT, Prober};
+use crate::threads::in_parallel;
 
 /// Set in a reference to a bucket.
 pub const REQUESTED: u32 = 1 << 31;

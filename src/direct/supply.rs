@@ -6,13 +6,13 @@ use super::{Direct, Shared};
 use crate::counters::{Counter, Counters};
 use crate::error::Result;
 use crate::format::weights::WeightParser;
-use crate::io::sequencer::{in_parallel, lock};
 use crate::io::spill::Chain;
 use crate::lookup::bucket::{Answerer, Bucket};
 use crate::lookup::key::Key;
 use crate::lookup::records::Suffix;
 use crate::lookup::scatter::Pile;
 use crate::lookup::table::{ABSENT, Table};
+use crate::threads::{in_parallel, lock};
 
 /// Fills the table's weights. Returns, by thread and bucket, the weights that a request may want.
 pub fn read_weights(

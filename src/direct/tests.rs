@@ -28,12 +28,12 @@ fn tiny_layouts_agree_with_a_hash_map_on_layers_and_models() {
     let name = |feature: u32| format!("{}{feature}", "x".repeat(feature as usize % 70));
     let source = |file: &str, text: &str| {
         fs::write(directory.path().join(file), text).unwrap();
-        Source { path: directory.path().join(file), size: Some(text.len() as u64) }
+        Source::at(&directory.path().join(file)).unwrap()
     };
     let (mut inputs, mut known) = (Inputs::default(), HashMap::new());
     for (model, layer) in [(0, 0), (0, 1), (1, 0)] {
         let mut text = String::new();
-        for feature in (0..20_000).filter(|feature| (feature + layer + 2 * model as u32) % 3 > 0) {
+        for feature in (0..20_000).filter(|feature| !(feature + layer + 2 * model as u32).is_multiple_of(3)) {
             let weight = f64::from(random.random_range(-999..999));
             known.insert((model, feature), weight);
             write!(text, "{}\t{weight}\r\n", name(feature)).unwrap();
@@ -52,7 +52,7 @@ fn tiny_layouts_agree_with_a_hash_map_on_layers_and_models() {
     }
     inputs.instances.push(source("instances", &text));
 
-    let roomy = Layout { limits: Limits::within(Size(256 << 20), 777), ..Layout::new(Size(256 << 20), 3).unwrap() };
+    let roomy = Layout { limits: Limits::within(Size(256 << 20), 777), ..Layout::new(Size(256 << 20), 3, 0).unwrap() };
     let streamed = Layout { all_weights: 0, ..roomy };
     let cramped = Layout { used_features: 64 * KIB, filter: 4 * KIB, held_rows: 0, workspace: 16 * KIB, ..streamed };
     for (layout, fit) in [(roomy, Fit::Weights), (streamed, Fit::Instances), (cramped, Fit::Neither)] {

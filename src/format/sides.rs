@@ -11,23 +11,33 @@ pub enum Side {
     Weights,
 }
 
-/// Calls `take` with each longest run of lines of one side. Two words with a tab between are a weight.
+/// The side of the first line, if there is one.
+pub fn first_side(text: &[u8]) -> Option<Side> {
+    next_line(text, &mut Words::new(text, 0, &mut Scratch::default())).map(|(side, _)| side)
+}
+
+/// Calls `take` with each longest run of lines of one side.
 pub fn for_each_run(text: &[u8], mut take: impl FnMut(Side, Range<usize>) -> Result<()>) -> Result<()> {
     let mut scratch = Scratch::default();
     let mut words = Words::new(text, 0, &mut scratch);
     let mut run: Option<(Side, usize)> = None;
-    while let Some(first) = words.next_line() {
-        let side = match (words.next_word(), words.next_word()) {
-            (Some(second), None) if (Span { start: first.end, end: second.start }).of(text).contains(&b'\t') => {
-                Side::Weights
-            }
-            _ => Side::Instances,
-        };
-        let start = first.start as usize;
+    while let Some((side, start)) = next_line(text, &mut words) {
         if let Some((ended, from)) = run.take_if(|(current, _)| *current != side) {
             take(ended, from..start)?;
         }
         run.get_or_insert((side, start));
     }
     run.map_or(Ok(()), |(side, from)| take(side, from..text.len()))
+}
+
+/// The next line's side, and where it starts. Two words with a tab between are a weight.
+#[inline]
+fn next_line(text: &[u8], words: &mut Words) -> Option<(Side, usize)> {
+    let first = words.next_line()?;
+    let gap = words
+        .next_word()
+        .filter(|_| words.next_word().is_none())
+        .map(|second| Span { start: first.end, end: second.start });
+    let is_weight = gap.is_some_and(|gap| gap.of(text).contains(&b'\t'));
+    Some((if is_weight { Side::Weights } else { Side::Instances }, first.start as usize))
 }

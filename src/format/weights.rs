@@ -51,7 +51,8 @@ impl WeightParser {
             batch.clear();
             while let Some(name) = if batch.names.len() < BATCH { words.next_line() } else { None } {
                 let (Some(word), None) = (words.next_word(), words.next_word()) else {
-                    return Err(chunk.bad_line(name.start as usize, "expected two fields, `feature<TAB>weight`"));
+                    return Err(chunk
+                        .bad_line(name.start as usize, "expected `feature<TAB>weight`, with no space in the feature"));
                 };
                 let Some(weight) = parse_finite_at(&text[..word.end as usize], word.start as usize) else {
                     let reason = format!("the weight {} is not a finite number", quoted(word.of(text)));

@@ -9,8 +9,8 @@ use std::sync::Mutex;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
-use super::sequencer::lock;
 use crate::error::{Context, Result};
+use crate::threads::lock;
 
 type Action = Box<dyn FnOnce() + Send>;
 

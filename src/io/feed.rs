@@ -9,9 +9,10 @@ use std::sync::{Arc, Mutex};
 use super::chunks::{Chunk, ChunkStream, Limits};
 use super::lines::LineWriter;
 use super::progress::Progress;
-use super::sequencer::{Sequencer, in_parallel, lock};
+use super::sequencer::Sequencer;
 use super::source::Source;
 use crate::error::Result;
+use crate::threads::{in_parallel, lock};
 
 pub struct Feed<'a> {
     pub sources: &'a [Source],
@@ -90,7 +91,8 @@ impl Feed<'_> {
                         continue;
                     }
                 },
-                Open::File { size, offset, .. } if offset == size => {
+                Open::File { file, size, offset, .. } if offset == size => {
+                    self.sources[piece.source].check_unchanged(file)?;
                     cursor.source = piece.source + 1;
                     continue;
                 }

@@ -1,11 +1,11 @@
 //! Turns PATHS arguments into sources: lists are split, globs expanded and directories walked, in name order.
 
-use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+
+use fxhash::FxHashMap;
 
 use super::source::Source;
 use crate::error::{Context, Result};
@@ -63,23 +63,17 @@ fn expand_braces(pattern: &str) -> Vec<String> {
         .collect()
 }
 
-fn expand(pattern: &OsStr) -> Result<Vec<PathBuf>> {
+/// What one path or glob names, in name order.
+pub fn expand(pattern: &OsStr) -> Result<Vec<PathBuf>> {
     let path = Path::new(pattern);
-    if pattern == "-" || path.exists() {
-        return Ok(vec![path.to_owned()]);
-    }
-    let Some(pattern) = pattern.to_str().filter(|text| text.contains(['*', '?', '[', '{'])) else {
-        return fs::metadata(path).map(|_| vec![path.to_owned()]).context(|| format!("cannot read {}", path.display()));
+    let Some(pattern) = pattern.to_str().filter(|text| text.contains(['*', '?', '[', '{']) && !path.exists()) else {
+        return Source::at(path).map(|source| vec![source.path]);
     };
     let mut found = Vec::new();
     for choice in expand_braces(pattern) {
-        let spelled_out: Vec<&OsStr> = Path::new(&choice).iter().collect();
-        for path in glob::glob(&choice).context(|| format!("{pattern} is not a valid glob"))? {
-            let path = path.context(|| format!("cannot expand {pattern}"))?;
-            if path.iter().all(|name| !is_hidden(name) || spelled_out.contains(&name)) {
-                found.push(path);
-            }
-        }
+        // A choice with no wildcard must exist, so that a typo in `{mon,tue}` does not drop a day.
+        let literal = || Source::at(choice.as_ref()).map(|source| vec![source.path]).map_err(|error| error.at(pattern));
+        found.extend(if has_wildcard(&choice) { glob(&choice)? } else { literal()? });
     }
     found.sort();
     found.dedup();
@@ -87,6 +81,44 @@ fn expand(pattern: &OsStr) -> Result<Vec<PathBuf>> {
         return Err(failure!("{pattern} matches no file (names that start with . or _ are skipped)"));
     }
     Ok(found)
+}
+
+fn has_wildcard(pattern: &str) -> bool {
+    pattern.contains(['*', '?', '['])
+}
+
+fn glob(pattern: &str) -> Result<Vec<PathBuf>> {
+    let mut found = vec![PathBuf::new()];
+    for component in Path::new(pattern).iter().filter_map(OsStr::to_str) {
+        if !has_wildcard(component) {
+            found.iter_mut().for_each(|path| path.push(component));
+            continue;
+        }
+        let matcher =
+            globset::Glob::new(component).context(|| format!("{pattern} is not a valid glob"))?.compile_matcher();
+        for directory in std::mem::take(&mut found) {
+            let listed = if directory.as_os_str().is_empty() { Path::new(".") } else { &directory };
+            if listed.is_dir() {
+                found.extend(
+                    visible_names(listed)?
+                        .iter()
+                        .filter(|name| matcher.is_match(name))
+                        .map(|name| directory.join(name)),
+                );
+            }
+        }
+    }
+    found.retain(|path| path.symlink_metadata().is_ok());
+    Ok(found)
+}
+
+/// The names in a directory that are not hidden, in order.
+pub fn visible_names(directory: &Path) -> Result<Vec<OsString>> {
+    let names = fs::read_dir(directory).and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect());
+    let mut names: Vec<OsString> = names.context(|| format!("cannot read {}", directory.display()))?;
+    names.retain(|name| !is_hidden(name));
+    names.sort();
+    Ok(names)
 }
 
 /// Hadoop's rule, which keeps `_SUCCESS` and `.part-00000.crc` out of a job.
@@ -97,42 +129,24 @@ pub fn is_hidden(name: &OsStr) -> bool {
 #[derive(Default)]
 struct Walk {
     sources: Vec<Source>,
-    /// Device and inode, or `None` for stdin.
-    seen: HashMap<Option<(u64, u64)>, PathBuf>,
+    /// The index of the source with each identity.
+    seen: FxHashMap<(u64, u64), usize>,
 }
 
 impl Walk {
     fn visit(&mut self, path: &Path) -> Result<()> {
-        if path == Path::new("-") {
-            self.sources.push(Source::stdin());
-            return self.first_visit(None, path);
+        let source = Source::at(path)?;
+        if !source.is_stdin() && path.is_dir() {
+            return visible_names(path)?.iter().try_for_each(|name| self.visit(&path.join(name)));
         }
-        let reading = || format!("cannot read {}", path.display());
-        let metadata = fs::metadata(path).context(reading)?;
-        self.first_visit(Some((metadata.dev(), metadata.ino())), path)?;
-        if metadata.is_dir() {
-            let names = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect());
-            let mut names: Vec<OsString> = names.context(reading)?;
-            names.sort();
-            return names.iter().filter(|name| !is_hidden(name)).try_for_each(|name| self.visit(&path.join(name)));
+        if let Some(first) = source.identity.and_then(|identity| self.seen.insert(identity, self.sources.len())) {
+            return Err(failure!("{source} is reached twice (first as {}); name each input once", self.sources[first]));
         }
-        let source = Source { path: path.to_owned(), size: metadata.is_file().then_some(metadata.len()) };
         if source.size.is_some() {
             // Fail now, not hours into the job. Opening a pipe would consume it.
             source.open()?;
         }
         self.sources.push(source);
         Ok(())
-    }
-
-    fn first_visit(&mut self, identity: Option<(u64, u64)>, path: &Path) -> Result<()> {
-        match self.seen.insert(identity, path.to_owned()) {
-            None => Ok(()),
-            Some(first) => Err(failure!(
-                "{} is reached twice (first as {}); name each input once",
-                path.display(),
-                first.display()
-            )),
-        }
     }
 }

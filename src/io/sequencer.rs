@@ -11,6 +11,7 @@ use super::lines::LineWriter;
 use crate::budget::{MIB, recycle};
 use crate::error::{Error, Result};
 use crate::failure;
+use crate::threads::lock;
 
 /// What a parked result costs beyond its bytes.
 const PARKING_FEE: usize = 64;
@@ -101,21 +102,4 @@ impl State<'_> {
         self.next += 1;
         self.out.as_mut().map_or(Ok(()), |out| out.write(result))
     }
-}
-
-/// Locks without regard to poisoning: a panic ends the process anyway.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Runs `work` on each of `states`, a thread apiece, and returns the results in order, or the first error.
-pub fn in_parallel<S: Send, T: Send>(
-    states: impl IntoIterator<Item = S>,
-    work: impl Fn(S) -> Result<T> + Sync,
-) -> Result<Vec<T>> {
-    std::thread::scope(|scope| {
-        let threads: Vec<_> = states.into_iter().map(|state| scope.spawn(|| work(state))).collect();
-        let joined = threads.into_iter().map(|thread| thread.join());
-        joined.map(|result| result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
-    })
 }

@@ -15,10 +15,10 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use super::sequencer::lock;
 use crate::budget::MIB;
 use crate::error::{Context, Error, Result};
 use crate::failure;
+use crate::threads::lock;
 
 const LINK: usize = 12;
 /// A frame is handed to [`Chain::append`] with this many spare bytes ahead of its payload.

@@ -29,8 +29,12 @@ impl Filter {
             return;
         }
         self.prefetch(hashes);
-        let is_new = |&&hash: &&u64| !self.holds(hash) && self.word(hash).fetch_or(bits(hash), Relaxed) != u64::MAX;
-        self.added.fetch_add(hashes.iter().filter(is_new).count(), Relaxed);
+        let mut added = 0;
+        for &hash in hashes.iter().filter(|&&hash| !self.holds(hash)) {
+            self.word(hash).fetch_or(bits(hash), Relaxed);
+            added += 1;
+        }
+        self.added.fetch_add(added, Relaxed);
     }
 
     /// Replaces `passed` with the indexes of the hashes that may have been added.

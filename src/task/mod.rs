@@ -11,7 +11,7 @@ use crate::io::source::Source;
 pub fn shuffled_input() -> Result<ChunkStream> {
     // A mapper's line holds at most one input line, which encoding may have lengthened.
     let longest = 2 * LINE_LIMIT;
-    let stdin = Source::stdin();
+    let stdin = Source::stdin()?;
     Ok(ChunkStream::new(
         stdin.open()?,
         &stdin.to_string(),

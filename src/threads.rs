@@ -1,0 +1,45 @@
+//! Threads and locks, with the failures that can happen turned into errors.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread::{Builder, Scope, ScopedJoinHandle};
+
+use crate::error::{Context, Result};
+
+/// Locks without regard to poisoning: a panic ends the process anyway.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn spawn<'scope, T: Send + 'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    work: impl FnOnce() -> T + Send + 'scope,
+) -> Result<ScopedJoinHandle<'scope, T>> {
+    Builder::new().spawn_scoped(scope, work).context(|| "cannot start a thread; lower --threads")
+}
+
+pub fn join<T>(thread: ScopedJoinHandle<T>) -> T {
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+/// Runs `work` on each of `states`, a thread apiece, and returns the results in order, or the first error.
+///
+/// No work begins unless every thread could be started, since one may wait for another.
+pub fn in_parallel<S: Send, T: Send>(
+    states: impl IntoIterator<Item = S>,
+    work: impl Fn(S) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let all_started = Mutex::new(false);
+    std::thread::scope(|scope| {
+        let mut gate = lock(&all_started);
+        let start = |state| {
+            spawn(scope, || {
+                let may_begin = *lock(&all_started);
+                may_begin.then(|| work(state))
+            })
+        };
+        let threads = states.into_iter().map(start).collect::<Result<Vec<_>>>()?;
+        *gate = true;
+        drop(gate);
+        threads.into_iter().filter_map(join).collect()
+    })
+}
