@@ -1,5 +1,6 @@
 """What is timed: each contender is a command and a check of its output. To add one, extend CONTENDERS."""
 
+import re
 import subprocess
 import sys
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from measure import Command, Failure
 from workloads import Dataset, Workload
 
 HERE = Path(__file__).resolve().parent
+STRATEGIES = ("batched", "salted", "secondary-sort")
 
 
 class Role(Enum):
@@ -44,6 +46,8 @@ class Contender:
     """The Python package whose version the report gives."""
     default: bool = True
     """Whether it runs without being named in --only."""
+    notes: Callable[[str], list[str]] = lambda _: []
+    """Picks from what a run printed the lines to show under the table."""
 
 
 def check_exact(job: Job) -> str:
@@ -65,7 +69,12 @@ def check_row_count(job: Job) -> str:
     return "row count"
 
 
-def local_runner(name: str, limit_mib: int) -> Contender:
+def shuffle_notes(log: str) -> list[str]:
+    """The records, bytes and skew of each job, from the runner's closing summary."""
+    return re.findall(r"^shuffle +(.+)$", log, re.MULTILINE)
+
+
+def local_runner(name: str, limit_mib: int, *flags: str, default: bool = True) -> Contender:
     def command(job: Job) -> Command:
         return [
             job.executables / "local-runner", "score",
@@ -74,9 +83,32 @@ def local_runner(name: str, limit_mib: int) -> Contender:
             "--output", job.output,
             "--memory", f"{limit_mib}M",
             "--temp-dir", job.temp,
+            *flags,
         ]
 
-    return Contender(name, Role.OURS, command, check_exact, lambda _: limit_mib)
+    return Contender(name, Role.OURS, command, check_exact, lambda _: limit_mib, default=default, notes=shuffle_notes)
+
+
+def emulator(strategy: str, limit_mib: int, reducers: int | None = None) -> Contender:
+    suffix, flags = (f"-{reducers}", ["--reducers", str(reducers)]) if reducers else ("", [])
+    return local_runner(f"emulator-{strategy}{suffix}", limit_mib, "--strategy", strategy, *flags, default=False)
+
+
+def pipe(strategy: str, limit_mib: int) -> Contender:
+    """The limit is that of each stage, so the pipe as a whole may use more than the emulator."""
+
+    def command(job: Job) -> Command:
+        return [
+            "env", f"WEIGHTJOIN_BIN={job.executables}",
+            "sh", "-c", 'exec "$@" >"$0"', job.output,
+            HERE.parent / "pipe",
+            "--strategy", strategy,
+            "--memory", f"{limit_mib}M",
+            "--temp-dir", job.temp,
+            job.data.instances, job.data.weights,
+        ]
+
+    return Contender(f"pipe-{strategy}", Role.OURS, command, check_exact, lambda _: limit_mib, default=False)
 
 
 def peer(engine: str, package: str | None, *, limited: bool = False, default: bool = True) -> Contender:
@@ -96,6 +128,9 @@ CONTENDERS = {
     contender.name: contender
     for contender in (
         local_runner("weightjoin", 256),
+        *(emulator(strategy, 256) for strategy in STRATEGIES),
+        *(emulator(strategy, 256, reducers=32) for strategy in STRATEGIES),
+        *(pipe(strategy, 256) for strategy in STRATEGIES),
         peer("duckdb", "duckdb", limited=True),
         peer("duckdb", "duckdb"),
         peer("polars", "polars"),

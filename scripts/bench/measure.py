@@ -33,6 +33,7 @@ class Series:
     samples: list[Sample] = field(default_factory=list)
     check: str | None = None
     failure: str | None = None
+    notes: list[str] = field(default_factory=list)
 
     def summary(self) -> Sample | None:
         """The median time and the highest peak."""
@@ -53,8 +54,8 @@ def warm(files: Iterable[Path]) -> None:
                 pass
 
 
-def measure(command: Command, environment: Mapping[str, str]) -> Sample:
-    """Runs a command to its end, and passes on what it printed if it fails.
+def measure(command: Command, environment: Mapping[str, str]) -> tuple[Sample, str]:
+    """Runs a command to its end, and returns its figures and what it printed. If it fails, that goes to stderr.
 
     The peak is that of the largest process in the command's tree, not their sum. Linux starts a child's peak at its
     parent's, so no figure is below this interpreter's 20 MiB or so, and anything that needs memory, such as the
@@ -72,8 +73,9 @@ def measure(command: Command, environment: Mapping[str, str]) -> Sample:
             _, status, usage = os.wait4(process.pid, 0)
             seconds = time.perf_counter() - start
             process.returncode = code = os.waitstatus_to_exitcode(status)
-        if code != 0:
-            log.seek(0)
-            sys.stderr.writelines(log)
-            raise Failure(f"exit status {code}" if code > 0 else f"killed by signal {-code}")
-    return Sample(seconds, usage.ru_maxrss * MAXRSS_UNIT / MIB)
+        log.seek(0)
+        printed = log.read()
+    if code != 0:
+        sys.stderr.write(printed)
+        raise Failure(f"exit status {code}" if code > 0 else f"killed by signal {-code}")
+    return Sample(seconds, usage.ru_maxrss * MAXRSS_UNIT / MIB), printed

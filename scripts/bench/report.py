@@ -39,6 +39,7 @@ class Row:
     samples: list[Sample]
     check: str | None
     failure: str | None
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,7 @@ def tabulate(workload: Workload, results: Mapping[Contender, Series]) -> Table:
             samples=series.samples,
             check=series.check,
             failure=series.failure,
+            notes=series.notes,
         )
         for contender, series in results.items()
     ]
@@ -108,6 +110,8 @@ def to_markdown(machine: Machine, runs: int, tables: Sequence[Table]) -> str:
     for table in tables:
         grid = [[table.workload, *FIGURES, "Output"], ["---", *["---:"] * len(FIGURES), "---"], *map(cells, table.rows)]
         lines += [*(f"| {' | '.join(row)} |" for row in grid), ""]
+        if notes := [f"- {row.contender}, {note}" for row in table.rows if row.summary for note in row.notes]:
+            lines += [*notes, ""]
     lines.append(f"Runs of each: {runs}. Time is their median and peak RSS their highest. A ratio above 1 is faster.")
     lines.append(f"CPU: {machine.cpu}; cores: {machine.cores}.")
     if machine.versions:

@@ -44,12 +44,13 @@ def run_once(contender: Contender, series: Series, data: Dataset, executables: P
         job.temp.mkdir()
         warm(data.files)
         try:
-            sample = measure(contender.command(job), {"TMPDIR": str(job.temp)})
+            sample, log = measure(contender.command(job), {"TMPDIR": str(job.temp)})
             series.check = series.check or contender.check(job)
         except Failure as failure:
             series.failure = str(failure)
             return f"failed: {failure}"
     series.samples.append(sample)
+    series.notes = contender.notes(log)
     return f"{sample.seconds:.2f} s, {sample.peak_mib:.0f} MiB"
 
 
