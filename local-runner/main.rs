@@ -1,6 +1,8 @@
 //! `local-runner`: whole jobs on this machine, a module for each command.
 
+mod emulation;
 mod score;
+mod stream;
 
 use std::process::ExitCode;
 
@@ -15,6 +17,9 @@ enum Command {
     /// Score instances against weights of any size
     #[command(after_help = score::EXAMPLE)]
     Score(score::Arguments),
+    /// Run any Hadoop Streaming job as Hadoop would, with the flags of `mapred streaming`
+    #[command(after_help = stream::HELP)]
+    Stream(stream::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -22,6 +27,7 @@ fn main() -> ExitCode {
         cleanup::handle_signals()?;
         match command {
             Command::Score(arguments) => score::run(arguments),
+            Command::Stream(arguments) => stream::run(arguments),
         }
     })
 }

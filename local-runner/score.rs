@@ -1,19 +1,22 @@
 //! `local-runner score`.
 
+use std::io::IsTerminal;
 use std::path::PathBuf;
-use std::time::Instant;
 
 use clap::Args;
-use weightjoin::cli::flags::{InputFlags, MachineFlags};
-use weightjoin::cli::summary;
+use weightjoin::cli::flags::{InputFlags, JoinFlags, MachineFlags};
+use weightjoin::cli::summary::Summary;
 use weightjoin::direct::Direct;
 use weightjoin::direct::layout::Layout;
 use weightjoin::error::Result;
 use weightjoin::io::lines::LineWriter;
 use weightjoin::io::output::{StagedOutput, part_name};
 use weightjoin::io::progress::Progress;
+use weightjoin::plan;
 use weightjoin::score::columns::RowSink;
-use weightjoin::spec::Shape;
+use weightjoin::spec::{Inputs, Shape};
+
+use crate::emulation::{EngineFlags, copy_parts};
 
 pub const EXAMPLE: &str = "\
 Example:
@@ -30,27 +33,60 @@ pub struct Arguments {
 
     #[command(flatten)]
     machine: MachineFlags,
+
+    #[command(flatten)]
+    engine: EngineFlags,
+
+    #[command(flatten)]
+    join: JoinFlags,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let started = Instant::now();
-    let temp_dir = arguments.machine.temp_dir()?;
-    let (inputs, roots) = arguments.inputs.find()?;
-    let layout = Layout::new(arguments.machine.memory, arguments.machine.threads(), inputs.files())?;
-    let staged = arguments
-        .output
-        .filter(|path| path.as_os_str() != "-")
-        .map(|path| StagedOutput::claim(&path, &roots))
-        .transpose()?;
-    let mut out = staged.as_ref().map_or_else(|| Ok(LineWriter::stdout()), |staged| staged.create(&part_name(0)))?;
+    let mut summary = Summary::start();
+    let is_emulated = arguments.engine.is_emulated(arguments.join.first_given())?;
+    let (inputs, directories) = arguments.inputs.find()?;
+    let output = arguments.output.as_ref().filter(|path| path.as_os_str() != "-");
+    let staged = output.map(|path| StagedOutput::claim(path, &directories)).transpose()?;
     // Rows on the terminal would run through the bar.
-    let progress = Progress::new(staged.is_some() || !std::io::IsTerminal::is_terminal(&std::io::stdout()));
-    let job = Direct { inputs: &inputs, shape: Shape::PLAIN, layout, temp_dir: &temp_dir, progress: &progress };
-    let outcome = job.run(|_| RowSink, &mut out)?;
+    let progress = Progress::new(staged.is_some() || !std::io::stdout().is_terminal());
+    let engine = if is_emulated { emulate } else { run_direct };
+    engine(&arguments, &inputs, staged.as_ref(), &progress, &mut summary)?;
     drop(progress);
-    out.flush()?;
-    summary::check_complete(&outcome.counters)?;
     staged.map_or(Ok(()), StagedOutput::publish)?;
-    summary::print(&outcome.counters, &format!("direct; {}", outcome.fit.describe()), started.elapsed());
+    summary.print();
     Ok(())
+}
+
+fn run_direct(
+    arguments: &Arguments,
+    inputs: &Inputs,
+    staged: Option<&StagedOutput>,
+    progress: &Progress,
+    summary: &mut Summary,
+) -> Result<()> {
+    let layout = Layout::new(arguments.machine.memory, arguments.machine.threads(), inputs.files())?;
+    let job = Direct { inputs, shape: Shape::PLAIN, layout, temp_dir: &arguments.machine.temp_dir()?, progress };
+    let mut out = staged.map_or_else(|| Ok(LineWriter::stdout()), |staged| staged.create(&part_name(0)))?;
+    let outcome = job.run(|_| RowSink, &mut out)?;
+    summary.counters = outcome.counters;
+    summary.engine = format!("direct; {}", outcome.fit.describe());
+    summary.check_complete()?;
+    out.flush()
+}
+
+fn emulate(
+    arguments: &Arguments,
+    inputs: &Inputs,
+    staged: Option<&StagedOutput>,
+    progress: &Progress,
+    summary: &mut Summary,
+) -> Result<()> {
+    let join = arguments.join.for_runner();
+    let emulation = arguments.engine.prepare(&arguments.machine, inputs.files(), progress)?;
+    let rows = staged.map_or_else(|| emulation.site.intermediate.join("rows"), |staged| staged.directory().into());
+    emulation.run(&plan::score(join, inputs, &emulation.site, &rows)?, summary)?;
+    summary.engine = format!("emulator; {}", join.strategy());
+    summary.check_complete()?;
+    summary.check_weights_joined(join)?;
+    if staged.is_some() { Ok(()) } else { copy_parts(&rows, &mut LineWriter::stdout()) }
 }

@@ -3,17 +3,20 @@
 use std::process::ExitCode;
 
 use clap::Parser;
+use weightjoin::cli::flags::StepFlags;
 use weightjoin::error::Result;
 use weightjoin::io::lines::LineWriter;
-use weightjoin::join::per_feature::reduce::reduce;
 use weightjoin::join::wire;
-use weightjoin::spec::Shape;
+use weightjoin::task::settings;
 use weightjoin::{cli, task};
 
 /// Reads the sorted lines of `mapper` on stdin, and gives each use of a feature its weight.
 #[derive(Parser)]
 #[command(name = "reducer", version, after_help = EXAMPLE)]
-struct Arguments {}
+struct Arguments {
+    #[command(flatten)]
+    step: StepFlags,
+}
 
 const EXAMPLE: &str = "\
 Example:
@@ -24,6 +27,8 @@ fn main() -> ExitCode {
     cli::main(run)
 }
 
-fn run(_: Arguments) -> Result<()> {
-    wire::feeding(&mut LineWriter::stdout(), |out| reduce(&mut task::shuffled_input()?, Shape::PLAIN, out))
+fn run(arguments: Arguments) -> Result<()> {
+    let step = arguments.step.step()?;
+    let reduce = |out: &mut LineWriter| step.reduce(&mut task::shuffled_input()?, out);
+    settings::reporting(|| wire::feeding(&mut LineWriter::stdout(), reduce)).map(drop)
 }

@@ -9,6 +9,12 @@ pub const MIB: usize = 1 << 20;
 /// The longest input line, without its line end.
 pub const LINE_LIMIT: usize = 16 * MIB;
 
+/// The longest line between two steps. It holds at most one input line, which encoding may have lengthened.
+pub const SHUFFLED_LINE_LIMIT: usize = 4 * LINE_LIMIT;
+
+/// The smallest budget of a mapper or a reducer.
+pub const SMALLEST_TASK: Size = Size(16 * MIB);
+
 /// A budget holds lines up to this fraction of itself, which leaves room for the copies that a line needs.
 const BUDGET_PER_LINE_BYTE: usize = 16;
 

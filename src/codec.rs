@@ -81,7 +81,12 @@ impl<'a> Decoder<'a> {
 
     /// Replaces `items` with what [`put_array`] wrote.
     pub fn array<T: Pod>(&mut self, items: &mut Vec<T>) -> Result<()> {
-        let bytes = self.bytes()?;
+        Decoder::new(self.bytes()?).rest_as_array(items)
+    }
+
+    /// Replaces `items` with all that is left.
+    pub fn rest_as_array<T: Pod>(self, items: &mut Vec<T>) -> Result<()> {
+        let bytes = self.rest;
         if !bytes.len().is_multiple_of(size_of::<T>()) {
             return Err(damaged());
         }

@@ -8,6 +8,8 @@ pub enum Counter {
     Instances,
     /// Weights read.
     Weights,
+    /// Weights that reached a reducer.
+    JoinedWeights,
     /// Instances scored. A job succeeds only if this equals `Instances`.
     Rows,
     /// Feature uses that found a weight.
@@ -18,14 +20,22 @@ pub enum Counter {
 }
 
 impl Counter {
-    pub const ALL: [Counter; 6] =
-        [Self::Instances, Self::Weights, Self::Rows, Self::Matched, Self::Missing, Self::SpilledBytes];
+    pub const ALL: [Counter; 7] = [
+        Self::Instances,
+        Self::Weights,
+        Self::JoinedWeights,
+        Self::Rows,
+        Self::Matched,
+        Self::Missing,
+        Self::SpilledBytes,
+    ];
 
     /// The name under Hadoop, in the group [`GROUP`].
     pub fn name(self) -> &'static str {
         match self {
             Self::Instances => "instances",
             Self::Weights => "weights",
+            Self::JoinedWeights => "joined_weights",
             Self::Rows => "rows",
             Self::Matched => "matched",
             Self::Missing => "missing",

@@ -6,7 +6,9 @@
 pub mod cli;
 
 pub mod direct;
+pub mod plan;
 
+pub mod exec;
 pub mod join;
 
 pub mod lookup;
@@ -15,8 +17,9 @@ pub mod score;
 
 pub mod spec;
 
-pub mod format;
 pub mod task;
+
+pub mod format;
 
 pub mod io;
 

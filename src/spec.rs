@@ -1,6 +1,9 @@
 //! A job's options, checked, in the form that every engine takes.
 
+use std::fmt;
+
 use crate::format::rows::Needs;
+use crate::format::weights::Origin;
 use crate::io::source::Source;
 
 /// The most models that one pass scores.
@@ -24,13 +27,6 @@ impl Shape {
     }
 }
 
-/// Where a weight belongs. Within a model, a higher layer overrides a lower one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Origin {
-    pub model: usize,
-    pub layer: u32,
-}
-
 /// The files of a job.
 #[derive(Debug, Default)]
 pub struct Inputs {
@@ -43,5 +39,66 @@ pub struct Inputs {
 impl Inputs {
     pub fn files(&self) -> usize {
         self.instances.len() + self.weights.len()
+    }
+}
+
+pub const DEFAULT_SALTS: usize = 10;
+/// For a mapper that no runner has told the size of the weights.
+pub const DEFAULT_BUCKETS: usize = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Strategy {
+    /// Thousands of features to a line: the fastest, with no skew
+    Batched,
+    /// A line for each use of a feature, sorted behind its weight
+    SecondarySort,
+    /// A line for each use, spread over copies of the weight; needs no partitioner
+    Salted,
+}
+
+impl Strategy {
+    /// Whether the first job sorts on a tag as well as on the field that it is partitioned by.
+    pub fn tags_first_job(self) -> bool {
+        self != Strategy::Salted
+    }
+
+    pub fn tags_second_job(self) -> bool {
+        self == Strategy::Batched
+    }
+}
+
+impl fmt::Display for Strategy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&name_of(self))
+    }
+}
+
+/// A choice as it is written on the command line.
+pub fn name_of(choice: &impl clap::ValueEnum) -> String {
+    choice.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+}
+
+/// How the shuffle joins. What was not said is `None`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Join {
+    pub strategy: Option<Strategy>,
+    pub salts: Option<usize>,
+    pub buckets: Option<usize>,
+}
+
+impl Join {
+    pub fn strategy(self) -> Strategy {
+        self.strategy.unwrap_or(Strategy::SecondarySort)
+    }
+
+    pub fn copies_of_a_weight(self) -> u64 {
+        if self.strategy() == Strategy::Salted { self.salts.unwrap_or(DEFAULT_SALTS) as u64 } else { 1 }
+    }
+
+    /// The flags that give a task these options.
+    pub fn arguments(self) -> Vec<String> {
+        let strategy = self.strategy.map(|strategy| format!("--strategy={strategy}"));
+        let salts = self.salts.map(|salts| format!("--salts={salts}"));
+        [strategy, salts, self.buckets.map(|buckets| format!("--buckets={buckets}"))].into_iter().flatten().collect()
     }
 }

@@ -1,6 +1,6 @@
 //! Threads and locks, with the failures that can happen turned into errors.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::{Builder, Scope, ScopedJoinHandle};
 
 use crate::error::{Context, Result};
@@ -42,4 +42,42 @@ pub fn in_parallel<S: Send, T: Send>(
         drop(gate);
         threads.into_iter().filter_map(join).collect()
     })
+}
+
+/// A right that one [`Permit`] at a time may hold. Unlike a lock's guard, a permit can be taken on any thread.
+#[derive(Default)]
+pub struct Exclusive {
+    is_held: Mutex<bool>,
+    released: Condvar,
+}
+
+impl Exclusive {
+    /// A permit that is not taken yet.
+    pub fn permit(&self) -> Permit<'_> {
+        Permit { exclusive: self, taken: OnceLock::new() }
+    }
+}
+
+pub struct Permit<'a> {
+    exclusive: &'a Exclusive,
+    taken: OnceLock<()>,
+}
+
+impl Permit<'_> {
+    /// Waits for the right, and holds it until the permit is dropped.
+    pub fn take(&self) {
+        self.taken.get_or_init(|| {
+            let free = self.exclusive.released.wait_while(lock(&self.exclusive.is_held), |is_held| *is_held);
+            *free.unwrap_or_else(PoisonError::into_inner) = true;
+        });
+    }
+}
+
+impl Drop for Permit<'_> {
+    fn drop(&mut self) {
+        if self.taken.get().is_some() {
+            *lock(&self.exclusive.is_held) = false;
+            self.exclusive.released.notify_one();
+        }
+    }
 }

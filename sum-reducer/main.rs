@@ -3,12 +3,12 @@
 use std::process::ExitCode;
 
 use clap::Parser;
+use weightjoin::cli::flags::StepFlags;
 use weightjoin::error::Result;
 use weightjoin::io::lines::LineWriter;
-use weightjoin::join::per_feature::sum::sum;
 use weightjoin::score::Scorer;
 use weightjoin::score::columns::RowSink;
-use weightjoin::spec::Shape;
+use weightjoin::task::settings;
 use weightjoin::{cli, task};
 
 /// Reads the sorted lines of `reducer` on stdin, and writes each instance's exact score.
@@ -16,7 +16,10 @@ use weightjoin::{cli, task};
 /// It also sums any sorted `key<TAB>number` lines. It is not a combiner: that would round twice.
 #[derive(Parser)]
 #[command(name = "sum-reducer", version, after_help = EXAMPLE)]
-struct Arguments {}
+struct Arguments {
+    #[command(flatten)]
+    step: StepFlags,
+}
 
 const EXAMPLE: &str = "\
 Example:
@@ -27,10 +30,16 @@ fn main() -> ExitCode {
     cli::main(run)
 }
 
-fn run(_: Arguments) -> Result<()> {
-    let (mut scorer, mut out) = (Scorer::new(Shape::PLAIN, RowSink), LineWriter::stdout());
-    sum(&mut task::shuffled_input()?, Shape::PLAIN, false, &mut scorer, &mut out)?;
-    out.flush()?;
-    cli::summary::warn_if_nothing_matched(&scorer.counters);
+fn run(arguments: Arguments) -> Result<()> {
+    let step = arguments.step.step()?;
+    let counters = settings::reporting(|| {
+        let (mut scorer, mut out) = (Scorer::new(step.shape, RowSink), LineWriter::stdout());
+        step.sum(&mut task::shuffled_input()?, &mut scorer, &mut out)?;
+        out.flush().map(|()| scorer.counters)
+    })?;
+    // One task of many sees too little to judge.
+    if !settings::is_under_hadoop() {
+        cli::summary::warn_if_nothing_matched(&counters);
+    }
     Ok(())
 }

@@ -8,10 +8,12 @@ use clap::Args;
 
 use crate::budget::Size;
 use crate::error::Result;
+use crate::failure;
+use crate::format::weights::Origin;
 use crate::io::paths;
-use crate::io::source::Source;
-use crate::spec::{Inputs, Origin};
-use crate::{failure, usage};
+use crate::join::Step;
+use crate::spec::{Inputs, Join, Shape, Strategy};
+use crate::task::Resources;
 
 #[derive(Args)]
 #[command(next_help_heading = "Input")]
@@ -30,14 +32,7 @@ impl InputFlags {
     pub fn find(&self) -> Result<(Inputs, Vec<PathBuf>)> {
         let roots = [paths::matches(&self.instances)?, paths::matches(&self.weights)?];
         let (instances, weights) = (paths::sources(&roots[0])?, paths::sources(&roots[1])?);
-        let is_shared_pipe = |source: &&Source| {
-            source.size.is_none()
-                && source.identity.is_some()
-                && weights.iter().any(|other| other.identity == source.identity)
-        };
-        if let Some(pipe) = instances.iter().find(is_shared_pipe) {
-            return Err(usage!("{pipe} can be read only once, so it cannot hold both the instances and the weights"));
-        }
+        paths::refuse_shared_pipe(&instances, &weights)?;
         Ok((
             Inputs { instances, origins: vec![Origin::default(); weights.len()], weights },
             roots.into_iter().flatten().filter(|root| root.is_dir()).collect(),
@@ -72,6 +67,65 @@ impl MachineFlags {
             return Err(failure!("{} is not a directory; create it, or pick another --temp-dir", directory.display()));
         }
         Ok(directory)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Shuffle")]
+pub struct JoinFlags {
+    /// How features meet their weights [default: batched in a runner, otherwise secondary-sort]
+    #[arg(long, value_enum)]
+    strategy: Option<Strategy>,
+
+    /// For salted: the copies of each weight [default: 10]
+    #[arg(long, value_name = "N", value_parser = count)]
+    salts: Option<usize>,
+
+    /// For batched: the groups of features [default: a runner picks by the size of the weights, otherwise 256]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    buckets: Option<u32>,
+}
+
+impl JoinFlags {
+    pub fn first_given(&self) -> Option<&'static str> {
+        self.strategy.map(|_| "--strategy").or(self.salts.map(|_| "--salts")).or(self.buckets.map(|_| "--buckets"))
+    }
+
+    fn join(&self) -> Join {
+        Join { strategy: self.strategy, salts: self.salts, buckets: self.buckets.map(|buckets| buckets as usize) }
+    }
+
+    pub fn for_runner(&self) -> Join {
+        Join { strategy: self.strategy.or(Some(Strategy::Batched)), ..self.join() }
+    }
+}
+
+/// The flags of `mapper`, `reducer` and `sum-reducer`. Give all three the same ones.
+#[derive(Args)]
+pub struct StepFlags {
+    #[command(flatten)]
+    join: JoinFlags,
+
+    /// The most memory for this process (K, M and G are powers of 1024)
+    #[arg(long, value_name = "SIZE", default_value = "256M", help_heading = "Resources")]
+    memory: Size,
+
+    /// Where to spill what does not fit in memory [default: $TMPDIR, or /tmp]
+    #[arg(long, value_name = "DIR", help_heading = "Resources")]
+    temp_dir: Option<PathBuf>,
+
+    /// From a runner that keeps room for long lines outside --memory
+    #[arg(long, hide = true)]
+    longest_line: Option<Size>,
+}
+
+impl StepFlags {
+    pub fn step(&self) -> Result<Step> {
+        Ok(Step { join: self.join.join(), shape: Shape::PLAIN, resources: self.resources()? })
+    }
+
+    fn resources(&self) -> Result<Resources> {
+        Resources::new(self.memory, self.longest_line, self.temp_dir.clone().unwrap_or_else(std::env::temp_dir))
     }
 }
 

@@ -62,24 +62,26 @@ pub fn answer_buckets(
     let layout = job.layout;
     // `gather` holds a frame from every bucket, and a frame may overrun its size by one batch of answers.
     let frame_size = layout.buffers(buckets.len()) / buckets.len() / 2;
-    let answerer = |thread, bytes| {
-        let table = Table::new(bytes, u64::MAX, job.shape)?;
-        Ok(Answerer { table, spill: &shared.spill, thread, frame_size })
-    };
+    let new_table = |bytes| Table::new(bytes, u64::MAX, job.shape);
+    let answer =
+        |table: &mut Table, thread, bucket| Answerer { table, spill: &shared.spill, thread, frame_size }.answer(bucket);
     job.progress.phase("joining buckets", Some(shared.buckets as u64));
     let (ordinary, long_names) = buckets.split_at(shared.buckets);
     let queue = Mutex::new(ordinary.iter().enumerate());
     let answered = in_parallel(0..layout.threads, |thread| {
-        let (mut answerer, mut answered) = (answerer(thread, layout.workspace)?, Vec::new());
+        let (mut table, mut answered) = (new_table(layout.workspace)?, Vec::new());
         let next = || lock(&queue).next();
         while let Some((index, bucket)) = next() {
-            answered.push((index, answerer.answer(bucket).inspect_err(|_| lock(&queue).by_ref().for_each(drop))?));
+            answered.push((
+                index,
+                answer(&mut table, thread, bucket).inspect_err(|_| lock(&queue).by_ref().for_each(drop))?,
+            ));
             job.progress.advance(1);
         }
         Ok(answered)
     })?;
     let mut answered: Vec<_> = answered.into_iter().flatten().collect();
     answered.sort_by_key(|&(index, _)| index);
-    answered.push((shared.buckets, answerer(0, layout.long_name_table())?.answer(&long_names[0])?));
+    answered.push((shared.buckets, answer(&mut new_table(layout.long_name_table())?, 0, &long_names[0])?));
     Ok(answered.into_iter().map(|(_, chains)| chains).collect())
 }

@@ -9,9 +9,9 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::*;
 use crate::budget::{KIB, Size};
+use crate::format::weights::Origin;
 use crate::io::chunks::Limits;
 use crate::score::Scored;
-use crate::spec::Origin;
 
 struct AllModels;
 

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::weights::Origin;
 use crate::error::Result;
 use crate::io::words::{Scratch, Span, Words};
 
@@ -9,6 +10,17 @@ use crate::io::words::{Scratch, Span, Words};
 pub enum Side {
     Instances,
     Weights,
+}
+
+/// What a mapper knows of a stream.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Content {
+    Instances,
+    Weights(Origin),
+    /// One side, which the first line shows.
+    EitherSide,
+    /// Each line shows its own side.
+    BothSides,
 }
 
 /// The side of the first line, if there is one.

@@ -9,6 +9,13 @@ use crate::number::parse_finite_at;
 
 const BATCH: usize = 512;
 
+/// Where a weight belongs. Within a model, a higher layer overrides a lower one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Origin {
+    pub model: usize,
+    pub layer: u32,
+}
+
 #[derive(Default)]
 pub struct WeightBatch {
     pub names: Vec<Span>,

@@ -1,4 +1,4 @@
-//! Reads input in chunks of whole lines, from a stream or from any range of a file, and names places in them.
+//! Reads input in chunks of whole lines, from a stream or from any range of a file.
 //!
 //! A chunk holds the lines that start within its nominal size, so only its last line can be long. Where chunks are
 //! cut depends on the bytes alone, never on how the reads happened to return.
@@ -7,8 +7,10 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 use std::sync::Arc;
 
+use super::place::Place;
 use super::words::{find_line_end, line_around};
 use crate::budget::{KIB, LINE_LIMIT, MIB, Size};
 use crate::error::{Context, Error, Result, quoted};
@@ -34,52 +36,13 @@ impl Limits {
     }
 }
 
-/// How to name a place in a chunk.
-#[derive(Clone, Default)]
-enum Numbering {
-    /// Lines were counted on the way.
-    Counted(LineCount),
-    /// The file is read again up to the place, which only an error needs.
-    Recount(Arc<File>),
-    /// Earlier lines went to another task.
-    #[default]
-    Offsets,
-}
-
-#[derive(Clone, Copy, Default)]
-struct LineCount {
-    ended: u64,
-    after_cr: bool,
-}
-
-impl LineCount {
-    fn pass(&mut self, text: &[u8]) {
-        let lone_cr = |&at: &usize| text.get(at + 1) != Some(&b'\n');
-        let ends = memchr::memchr_iter(b'\n', text).count() + memchr::memchr_iter(b'\r', text).filter(lone_cr).count();
-        self.ended += ends as u64 - u64::from(self.after_cr && text.first() == Some(&b'\n'));
-        self.after_cr = text.last().map_or(self.after_cr, |&last| last == b'\r');
-    }
-
-    fn of_file(file: &File, length: u64) -> io::Result<LineCount> {
-        let (mut count, mut buffer) = (LineCount::default(), vec![0; 64 * KIB]);
-        for offset in (0..length).step_by(buffer.len()) {
-            let piece = &mut buffer[..(length - offset).min(64 * KIB as u64) as usize];
-            file.read_exact_at(piece, offset)?;
-            count.pass(piece);
-        }
-        Ok(count)
-    }
-}
-
 /// A reusable buffer of whole lines.
 #[derive(Default)]
 pub struct Chunk {
     buffer: Vec<u8>,
     filled: usize,
     lines: Range<usize>,
-    name: Arc<str>,
-    offset: u64,
-    numbering: Numbering,
+    place: Place,
     is_long: bool,
 }
 
@@ -95,17 +58,7 @@ impl Chunk {
 
     /// The file and line of byte `at` of the text.
     pub fn place(&self, at: usize) -> String {
-        let count = match &self.numbering {
-            Numbering::Counted(count) => Some(*count),
-            Numbering::Recount(file) => LineCount::of_file(file, self.offset).ok(),
-            Numbering::Offsets => None,
-        };
-        let Some(mut count) = count else {
-            let line_start = self.offset + u64::from(line_around(self.text(), at).start);
-            return format!("{}, byte offset {line_start}", self.name);
-        };
-        count.pass(&self.text()[..at]);
-        format!("{}:{}", self.name, count.ended + 1)
+        self.place.describe(&self.text()[..line_around(self.text(), at).start as usize])
     }
 
     /// The error for the line that holds byte `at` of the text.
@@ -124,28 +77,29 @@ impl Chunk {
     /// Reads the lines that start in `range` of a file of `size` bytes. `before_long` runs before a long line is read.
     pub fn read_range(
         &mut self,
-        (name, file, size): (&Arc<str>, &Arc<File>, u64),
+        OpenFile { name, path, file, size }: &OpenFile,
         range: Range<u64>,
         limits: Limits,
         before_long: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         // The byte before the range tells whether a line starts right at it.
         let from = range.start.saturating_sub(1);
-        let mut reader = FileTail { file, offset: from, size };
-        self.start(name, from, Numbering::Recount(file.clone()));
+        let mut reader = FileTail { file, offset: from, size: *size };
+        let place = |offset| Place::within(name.clone(), path.clone(), offset);
+        self.start(place(from));
         let nominal = (range.end - from) as usize;
         self.fill(&mut reader, nominal + FIRST_OVERRUN)?;
         if range.start > 0 {
             let Some(end) = find_line_end(&self.buffer[..nominal - 1]) else { return Ok(()) };
             self.lines = end + 1..end + 1;
-            self.offset += end as u64 + 1;
+            self.place = place(from + end as u64 + 1);
         }
         self.finish_last_line(&mut reader, nominal, limits, before_long)
     }
 
-    fn start(&mut self, name: &Arc<str>, offset: u64, numbering: Numbering) {
+    fn start(&mut self, place: Place) {
         self.release();
-        (self.name, self.offset, self.numbering) = (name.clone(), offset, numbering);
+        self.place = place;
         (self.filled, self.lines) = (0, 0..0);
     }
 
@@ -158,7 +112,7 @@ impl Chunk {
             match reader.read(&mut self.buffer[self.filled..wanted]) {
                 Ok(0) => return Ok(false),
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                read => self.filled += read.context(|| format!("cannot read {}", self.name))?,
+                read => self.filled += read.context(|| format!("cannot read {}", self.place.name()))?,
             }
         }
         Ok(true)
@@ -221,6 +175,14 @@ fn rest_of_line(reader: &mut impl Read, limit: usize) -> usize {
     length
 }
 
+/// A regular file that threads read ranges of.
+pub struct OpenFile {
+    pub name: Arc<str>,
+    pub path: Arc<Path>,
+    pub file: File,
+    pub size: u64,
+}
+
 /// A file from `offset` to the size that it had when the job began.
 struct FileTail<'a> {
     file: &'a File,
@@ -243,23 +205,25 @@ impl Read for FileTail<'_> {
 /// Cuts a stream into chunks.
 pub struct ChunkStream {
     reader: Box<dyn Read + Send>,
-    name: Arc<str>,
+    place: Place,
     limits: Limits,
     /// What was read beyond the previous chunk.
     carried: Vec<u8>,
-    offset: u64,
-    count: Option<LineCount>,
 }
 
 impl ChunkStream {
     pub fn new(reader: impl Read + Send + 'static, name: &str, limits: Limits) -> Self {
-        let count = Some(LineCount::default());
-        ChunkStream { reader: Box::new(reader), name: name.into(), limits, carried: Vec::new(), offset: 0, count }
+        ChunkStream { reader: Box::new(reader), place: Place::new(name.into()), limits, carried: Vec::new() }
     }
 
-    /// For a stream that starts at `offset` of its file, where line numbers are unknown.
-    pub fn starting_at(self, offset: u64) -> Self {
-        ChunkStream { offset, count: self.count.filter(|_| offset == 0), ..self }
+    /// For a stream that is `file` from byte `start` on.
+    pub fn seeked_to(self, start: u64, file: &Path) -> Self {
+        ChunkStream { place: Place::within(self.place.name().clone(), file.into(), start), ..self }
+    }
+
+    /// For a stream that is the lines of a split, which starts at byte `start` of a file that may be local.
+    pub fn of_split(self, start: u64, file: Option<&Path>) -> Self {
+        ChunkStream { place: Place::of_split(self.place.name().clone(), file.map(Arc::from), start), ..self }
     }
 
     /// Reads the next chunk, or returns false at the end.
@@ -269,7 +233,7 @@ impl ChunkStream {
 
     /// As [`Self::next`], running `before_long` before a long line is read.
     pub fn next_guarded(&mut self, chunk: &mut Chunk, before_long: impl FnOnce() -> Result<()>) -> Result<bool> {
-        chunk.start(&self.name, self.offset, self.count.map_or(Numbering::Offsets, Numbering::Counted));
+        chunk.start(self.place.clone());
         chunk.fill(&mut self.carried.as_slice(), self.carried.len())?;
         if !chunk.fill(&mut self.reader, self.limits.chunk)? {
             // A terminal would wait for a second end of input.
@@ -277,8 +241,7 @@ impl ChunkStream {
         }
         chunk.finish_last_line(&mut self.reader, self.limits.chunk, self.limits, before_long)?;
         chunk.buffer[chunk.lines.end..chunk.filled].clone_into(&mut self.carried);
-        self.offset += chunk.lines.len() as u64;
-        self.count.iter_mut().for_each(|count| count.pass(chunk.text()));
+        self.place.pass(chunk.text());
         Ok(!chunk.lines.is_empty())
     }
 }

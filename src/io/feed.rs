@@ -3,10 +3,9 @@
 //! Under a lock a thread takes the next number. For a regular file it also takes a range, which it reads on its own;
 //! a stream is read under the lock. Results and failures go through a [`Sequencer`].
 
-use std::fs::File;
 use std::sync::{Arc, Mutex};
 
-use super::chunks::{Chunk, ChunkStream, Limits};
+use super::chunks::{Chunk, ChunkStream, Limits, OpenFile};
 use super::lines::LineWriter;
 use super::progress::Progress;
 use super::sequencer::Sequencer;
@@ -40,7 +39,7 @@ struct Cursor {
 }
 
 enum Open {
-    File { name: Arc<str>, file: Arc<File>, size: u64, offset: u64 },
+    File { file: Arc<OpenFile>, offset: u64 },
     Stream(ChunkStream),
 }
 
@@ -91,20 +90,20 @@ impl Feed<'_> {
                         continue;
                     }
                 },
-                Open::File { file, size, offset, .. } if offset == size => {
-                    self.sources[piece.source].check_unchanged(file)?;
+                Open::File { file, offset } if *offset == file.size => {
+                    self.sources[piece.source].check_unchanged(&file.file)?;
                     cursor.source = piece.source + 1;
                     continue;
                 }
-                Open::File { name, file, size, offset } => {
-                    let start = std::mem::replace(offset, (*offset + self.limits.chunk as u64).min(*size));
-                    Some((name.clone(), file.clone(), *size, start..*offset))
+                Open::File { file, offset } => {
+                    let start = std::mem::replace(offset, (*offset + self.limits.chunk as u64).min(file.size));
+                    Some((file.clone(), start..*offset))
                 }
             };
             (cursor.source, cursor.open) = (piece.source, Some(open));
             drop(guard);
-            if let Some((name, file, size, range)) = range {
-                piece.chunk.read_range((&name, &file, size), range, self.limits, before_long)?;
+            if let Some((file, range)) = range {
+                piece.chunk.read_range(&file, range, self.limits, before_long)?;
             }
             return Ok(true);
         }
@@ -114,7 +113,10 @@ impl Feed<'_> {
     fn open(&self, source: &Source) -> Result<Open> {
         let (file, name) = (source.open()?, source.to_string());
         Ok(match source.size {
-            Some(size) => Open::File { name: name.into(), file: Arc::new(file), size, offset: 0 },
+            Some(size) => {
+                let file = OpenFile { name: name.into(), path: source.path.as_path().into(), file, size };
+                Open::File { file: Arc::new(file), offset: 0 }
+            }
             None => Open::Stream(ChunkStream::new(file, &name, self.limits)),
         })
     }

@@ -2,7 +2,8 @@
 //!
 //! `paths` turns PATHS into `source`s. `chunks` reads a source in runs of whole lines, which `words` splits with
 //! `scan`, or `lines` hands out one at a time. `feed` deals chunks to threads, and `sequencer` puts their results
-//! back in order. `spill` holds what does not fit in memory. `output` publishes results, and `cleanup` removes what
+//! back in order. `spill` holds what does not fit in memory, `sort` sorts it, and `scratch`
+//! holds temporary files that need names. `output` publishes results, and `cleanup` removes what
 //! is unfinished when a signal ends the process.
 
 pub mod chunks;
@@ -11,9 +12,12 @@ pub mod feed;
 pub mod lines;
 pub mod output;
 pub mod paths;
+mod place;
 pub mod progress;
 mod scan;
+pub mod scratch;
 pub mod sequencer;
+pub mod sort;
 pub mod source;
 pub mod spill;
 pub mod words;

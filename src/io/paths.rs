@@ -9,7 +9,7 @@ use fxhash::FxHashMap;
 
 use super::source::Source;
 use crate::error::{Context, Result};
-use crate::failure;
+use crate::{failure, usage};
 
 /// The files, directories and `-` that the arguments name or match, in order.
 pub fn matches(arguments: &[OsString]) -> Result<Vec<PathBuf>> {
@@ -40,9 +40,23 @@ pub fn sources(roots: &[PathBuf]) -> Result<Vec<Source>> {
     Ok(walk.sources)
 }
 
+/// Fails if one pipe is on both sides, under any names: the second side to read it would find it empty.
+pub fn refuse_shared_pipe(one_side: &[Source], other_side: &[Source]) -> Result<()> {
+    let mut pipes = one_side.iter().filter(|source| source.size.is_none() && source.identity.is_some());
+    match pipes.find(|pipe| other_side.iter().any(|other| other.identity == pipe.identity)) {
+        Some(pipe) => Err(usage!("{pipe} can be read only once, so it cannot hold both the instances and the weights")),
+        None => Ok(()),
+    }
+}
+
 /// Splits at each `,` and `;` that is not inside `{}`.
 pub fn split_list(list: &OsStr) -> Vec<&OsStr> {
     split_outside_braces(list.as_bytes(), b",;").filter(|item| !item.is_empty()).map(OsStr::from_bytes).collect()
+}
+
+/// Splits as Hadoop's `-input` does.
+pub fn split_at_commas(list: &str) -> impl Iterator<Item = &str> {
+    split_outside_braces(list.as_bytes(), b",").filter_map(|item| std::str::from_utf8(item).ok())
 }
 
 fn split_outside_braces<'a>(text: &'a [u8], separators: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {

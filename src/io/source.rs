@@ -38,6 +38,12 @@ impl Source {
         self.path == Path::new("-")
     }
 
+    /// The path from the root, with links left as they are.
+    pub fn absolute_path(&self) -> PathBuf {
+        let path = if self.is_stdin() { Path::new("/dev/stdin") } else { &self.path };
+        std::path::absolute(path).unwrap_or_else(|_| path.to_owned())
+    }
+
     pub fn open(&self) -> Result<File> {
         let file = match self.is_stdin() {
             true => io::stdin().as_fd().try_clone_to_owned().map(File::from),

@@ -114,6 +114,19 @@ impl Chain {
         self.bytes
     }
 
+    /// The memory that a reader needs.
+    pub fn longest_frame(&self) -> usize {
+        self.longest
+    }
+
+    pub fn for_each_frame(&self, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        let mut frames = self.reader();
+        while frames.advance()? {
+            take(frames.payload())?;
+        }
+        Ok(())
+    }
+
     /// Adds a frame whose payload is `frame[HEADER..]`. An empty payload is left out.
     pub fn append(&mut self, frame: &mut [u8]) -> Result<()> {
         let (header, payload) = frame.split_at_mut(HEADER);

@@ -1,40 +1,29 @@
 //! The map step of every strategy: parses streams of instances and weights for an [`Emitter`].
 
-use super::Emitter;
+use super::{Emitter, Step};
 use crate::counters::{Counter, Counters};
 use crate::error::Result;
 use crate::format::instances::InstanceParser;
-use crate::format::sides::{Side, first_side, for_each_run};
+use crate::format::sides::{Content, Side, first_side, for_each_run};
+use crate::format::weights::Origin;
 use crate::format::weights::WeightParser;
 use crate::io::chunks::{Chunk, ChunkStream};
 use crate::io::lines::LineWriter;
-use crate::spec::{Origin, Shape};
-
-/// What a mapper knows of a stream.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Content {
-    Instances,
-    Weights(Origin),
-    /// One side, which the first line shows.
-    EitherSide,
-    /// Each line shows its own side.
-    BothSides,
-}
 
 pub struct Mapper<'a> {
-    emitter: Box<dyn Emitter>,
+    emitter: Box<dyn Emitter + 'a>,
     instances: InstanceParser,
     weights: WeightParser,
-    out: &'a mut LineWriter,
 }
 
 impl<'a> Mapper<'a> {
-    pub fn new(shape: Shape, emitter: Box<dyn Emitter>, out: &'a mut LineWriter) -> Self {
-        Mapper { emitter, instances: InstanceParser::new(shape.needs), weights: WeightParser::default(), out }
+    pub fn new(step: &Step, out: &'a mut LineWriter) -> Result<Self> {
+        let emitter = step.emitter(out)?;
+        Ok(Mapper { emitter, instances: InstanceParser::new(step.shape.needs), weights: WeightParser::default() })
     }
 
     pub fn map(&mut self, stream: &mut ChunkStream, content: Content) -> Result<()> {
-        let Mapper { emitter, instances, weights, out } = self;
+        let Mapper { emitter, instances, weights } = self;
         let (mut side, origin) = match content {
             Content::Instances => (Some(Side::Instances), Origin::default()),
             Content::Weights(origin) => (Some(Side::Weights), origin),
@@ -46,9 +35,12 @@ impl<'a> Mapper<'a> {
             if content == Content::EitherSide {
                 side = side.or_else(|| first_side(text));
             }
-            let mut parse = |side, range| match side {
-                Side::Instances => instances.parse(&chunk, range, &mut |batch| emitter.instances(text, batch, out)),
-                Side::Weights => weights.parse(&chunk, range, &mut |batch| emitter.weights(text, batch, origin, out)),
+            let mut parse = |side, range: std::ops::Range<usize>| match side {
+                Side::Instances => {
+                    instances.parse(&chunk, range.clone(), &mut |batch| emitter.instances(text, batch))?;
+                    emitter.instances_end(range.len())
+                }
+                Side::Weights => weights.parse(&chunk, range, &mut |batch| emitter.weights(text, batch, origin)),
             };
             match side {
                 Some(side) => parse(side, 0..text.len())?,
@@ -58,7 +50,8 @@ impl<'a> Mapper<'a> {
         Ok(())
     }
 
-    pub fn finish(self) -> Result<Counters> {
+    pub fn finish(mut self) -> Result<Counters> {
+        self.emitter.finish()?;
         let mut counters = Counters::default();
         counters[Counter::Instances] = self.instances.count;
         counters[Counter::Weights] = self.weights.count;

@@ -1,20 +1,79 @@
 //! The join as two Streaming jobs: the first fetches weights, and the second sums them.
 //!
-//! `map` parses the inputs for a strategy's [`Emitter`]. `per_feature` sends every use of a feature to its weight.
-//! `wire` alone knows what the lines between the steps look like.
+//! The three functions here pick a strategy's steps. `map` parses the inputs for its [`Emitter`]. `per_feature` sends
+//! every use of a feature to its weight, and `batched` asks for thousands of features at a time. `wire` alone knows
+//! what the lines between the steps look like.
 
+mod batched;
 pub mod map;
-pub mod per_feature;
+mod per_feature;
 pub mod wire;
 
+use crate::counters::Counters;
 use crate::error::Result;
+use crate::failure;
 use crate::format::rows::Batch;
-use crate::format::weights::WeightBatch;
+use crate::format::weights::{Origin, WeightBatch};
+use crate::io::chunks::ChunkStream;
 use crate::io::lines::LineWriter;
-use crate::spec::Origin;
+use crate::score::{Scorer, Sink};
+use crate::spec::{Join, Shape, Strategy};
+use crate::task::{Resources, settings};
 
 /// A strategy's map step. Names are spans of `text`.
 pub trait Emitter {
-    fn instances(&mut self, text: &[u8], batch: &Batch, out: &mut LineWriter) -> Result<()>;
-    fn weights(&mut self, text: &[u8], batch: &WeightBatch, origin: Origin, out: &mut LineWriter) -> Result<()>;
+    fn instances(&mut self, text: &[u8], batch: &Batch) -> Result<()>;
+    fn weights(&mut self, text: &[u8], batch: &WeightBatch, origin: Origin) -> Result<()>;
+
+    /// Says that `bytes` of instances have been passed, and that none is unfinished.
+    fn instances_end(&mut self, _bytes: usize) -> Result<()> {
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// One task's view of its job.
+pub struct Step {
+    pub join: Join,
+    pub shape: Shape,
+    pub resources: Resources,
+}
+
+impl Step {
+    pub fn emitter<'a>(&self, out: &'a mut LineWriter) -> Result<Box<dyn Emitter + 'a>> {
+        Ok(match self.join.strategy() {
+            Strategy::Batched => Box::new(batched::emit::BlockEmitter::new(self, out)?),
+            _ => Box::new(per_feature::emit::FeatureEmitter::new(self, out)),
+        })
+    }
+
+    pub fn reduce(&self, input: &mut ChunkStream, out: &mut LineWriter) -> Result<Counters> {
+        settings::check_partitioning(self.join.strategy().tags_first_job())?;
+        match self.join.strategy() {
+            Strategy::Batched => batched::reduce::reduce(self, input, out),
+            _ => per_feature::reduce::reduce(self, input, out),
+        }
+    }
+
+    pub fn sum<S: Sink>(&self, input: &mut ChunkStream, scorer: &mut Scorer<S>, out: &mut LineWriter) -> Result<()> {
+        settings::check_partitioning(self.join.strategy().tags_second_job())?;
+        match self.join.strategy() {
+            Strategy::Batched => batched::sum::sum(input, self.shape, scorer, out),
+            _ => per_feature::sum::sum(input, self.shape, self.join.strategy.is_some(), scorer, out),
+        }
+    }
+}
+
+/// Checks that a line was written with the same number of salts or buckets as the flag, or else as the first line.
+/// With different numbers, a use would look for its weight in the wrong place.
+fn check_agreement(flag: &str, agreed: &mut Option<usize>, found: usize) -> Result<()> {
+    match *agreed.get_or_insert(found) {
+        expected if expected == found => Ok(()),
+        expected => Err(failure!(
+            "this line was written with {flag} {found}, but {expected} is expected; give every mapper and reducer the same {flag}"
+        )),
+    }
 }

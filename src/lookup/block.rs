@@ -13,8 +13,13 @@ pub struct Block {
 
 impl Block {
     pub fn encode(rows: &Rows, references: &[u32], out: &mut Vec<u8>) {
-        put_array(out, references);
+        Block::encode_references(references, out);
         rows.encode(out);
+    }
+
+    /// The first half of [`Self::encode`], for rows that were encoded before their references were known.
+    pub fn encode_references(references: &[u32], out: &mut Vec<u8>) {
+        put_array(out, references);
     }
 
     pub fn decode(&mut self, decoder: &mut Decoder) -> Result<()> {

@@ -25,7 +25,7 @@ pub struct Bucket {
 }
 
 pub struct Answerer<'a> {
-    pub table: Table,
+    pub table: &'a mut Table,
     pub spill: &'a Spill,
     pub thread: usize,
     /// The size of a frame of answers.
@@ -43,13 +43,13 @@ impl Answerer<'_> {
             return Ok(bucket.requests.iter().map(|_| self.spill.chain(self.thread)).collect());
         }
         self.table.reset(bucket.weights.iter().map(|pile| pile.records).sum(), 2 * level);
-        let mut lookup = Lookup::new(&self.table);
+        let mut lookup = Lookup::new(self.table);
         if !lookup.load(&bucket.weights)? {
             return self.answer_in_parts(bucket, level);
         }
         let answer_pile = |requests: &Pile| {
             let mut out = self.answer_writer();
-            for_each_frame(requests, |payload| {
+            requests.chain.for_each_frame(|payload| {
                 lookup.answer(payload, |answers| {
                     put_answers(out.frame(), answers);
                     out.flush_if_full()
@@ -74,7 +74,7 @@ impl Answerer<'_> {
         let merge = |(index, requests): (usize, &Pile)| {
             let mut sources: Vec<_> = answered.iter().map(|chains| AnswerReader::new(&chains[index])).collect();
             let (mut out, mut reader) = (self.answer_writer(), RecordReader::default());
-            for_each_frame(requests, |text| {
+            requests.chain.for_each_frame(|text| {
                 reader.requests(text, |names| {
                     for &span in names {
                         let source = &mut sources[index_among(hasher.hash(Key { text, span }), PARTS)];
@@ -100,7 +100,7 @@ impl Answerer<'_> {
 
         let mut scatter = new_scatter();
         for pile in &bucket.weights {
-            for_each_frame(pile, |text| {
+            pile.chain.for_each_frame(|text| {
                 reader.weights(text, shape, |names, weights| {
                     names.iter().zip(weights).try_for_each(|(&span, &(weight, origin))| {
                         push(&mut scatter, Key { text, span }, Suffix::weight(weight, origin, shape))
@@ -112,7 +112,7 @@ impl Answerer<'_> {
             scatter.finish()?.into_iter().map(|pile| Bucket { weights: vec![pile], requests: Vec::new() }).collect();
         for pile in &bucket.requests {
             let mut scatter = new_scatter();
-            for_each_frame(pile, |text| {
+            pile.chain.for_each_frame(|text| {
                 reader.requests(text, |names| {
                     names.iter().try_for_each(|&span| push(&mut scatter, Key { text, span }, Suffix::REQUEST))
                 })
@@ -121,14 +121,6 @@ impl Answerer<'_> {
         }
         Ok(parts)
     }
-}
-
-fn for_each_frame(pile: &Pile, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-    let mut frames = pile.chain.reader();
-    while frames.advance()? {
-        take(frames.payload())?;
-    }
-    Ok(())
 }
 
 /// Fills a table from records of weights, then answers records of requests from it.

@@ -8,10 +8,11 @@
 
 use crate::codec::{Decoder, damaged};
 use crate::error::Result;
+use crate::format::weights::Origin;
 use crate::io::spill::{Chain, ChainReader};
 use crate::io::words::Span;
 use crate::score::Answer;
-use crate::spec::{MOST_MODELS, Origin, Shape};
+use crate::spec::{MOST_MODELS, Shape};
 
 const BATCH: usize = 512;
 

@@ -13,10 +13,11 @@ use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 use super::cell::{CONFLICT, Cell, conflict};
 use super::key::{Hasher, Key, LANES, index_among, name_of};
 use crate::error::Result;
+use crate::format::weights::Origin;
 use crate::io::words::Span;
 use crate::pages::{Pages, prefetch};
 use crate::score::Answer;
-use crate::spec::{Origin, Shape};
+use crate::spec::Shape;
 
 /// The entry of every name that is not in the table. All its weights are missing.
 pub const ABSENT: u32 = 0;
@@ -75,7 +76,16 @@ impl Table {
     }
 
     pub fn prober(&self) -> Prober<'_> {
-        Prober { table: self, hashes: Vec::new(), entries: Vec::new(), words: 0..0, allowance: 0, is_full: false }
+        self.prober_with(Claim::default())
+    }
+
+    /// A prober that goes on where another left off, since the last reset.
+    pub fn prober_with(&self, claim: Claim) -> Prober<'_> {
+        Prober { table: self, hashes: Vec::new(), entries: Vec::new(), claim }
+    }
+
+    pub fn hasher(&self) -> Hasher {
+        self.hasher
     }
 
     pub fn shape(&self) -> Shape {
@@ -201,12 +211,22 @@ pub struct Prober<'a> {
     pub table: &'a Table,
     pub hashes: Vec<u64>,
     pub entries: Vec<u32>,
+    claim: Claim,
+}
+
+/// The room in a table that one thread has claimed and not yet used.
+#[derive(Default)]
+pub struct Claim {
     words: Range<usize>,
     allowance: usize,
     is_full: bool,
 }
 
 impl Prober<'_> {
+    pub fn into_claim(self) -> Claim {
+        self.claim
+    }
+
     /// Looks up `names`, which are spans of `text`.
     pub fn find(&mut self, text: &[u8], names: &[Span]) {
         self.probe::<false>(text, names);
@@ -214,7 +234,7 @@ impl Prober<'_> {
 
     /// Looks up `names`, adding the new ones. Returns false if any stayed [`ABSENT`] for lack of room.
     pub fn insert(&mut self, text: &[u8], names: &[Span]) -> bool {
-        if self.is_full {
+        if self.claim.is_full {
             self.probe::<false>(text, names)
         } else {
             self.probe::<true>(text, names)
@@ -285,7 +305,7 @@ impl Prober<'_> {
                 Err(_) if !self.has_room(length) => return ABSENT,
                 Err(at) => at,
             };
-            let entry = self.words.start;
+            let entry = self.claim.words.start;
             table.clear_cells(entry);
             key.fold(entry + table.cell_words(), |at, words, _| {
                 table.arena[at..at + LANES].iter().zip(words).for_each(|(stored, word)| stored.store(word, Relaxed));
@@ -293,8 +313,8 @@ impl Prober<'_> {
             });
             let slot = (tag(hash) & !table.offset_mask) | entry as u32;
             if table.slots[at].compare_exchange(0, slot, AcqRel, Acquire).is_ok() {
-                self.words.start += length;
-                self.allowance -= 1;
+                self.claim.words.start += length;
+                self.claim.allowance -= 1;
                 return entry as u32;
             }
         }
@@ -306,21 +326,21 @@ impl Prober<'_> {
             counter.fetch_update(Relaxed, Relaxed, |start| Some(start + count).filter(|&end| end <= limit)).ok()
         };
         let table = self.table;
-        if self.allowance == 0 {
+        if self.claim.allowance == 0 {
             let claimed = claim(&table.claimed.entries, CLAIMED_ENTRIES, table.slots_used / SLOTS_PER_ENTRY);
-            self.allowance = claimed.map_or(0, |_| CLAIMED_ENTRIES);
+            self.claim.allowance = claimed.map_or(0, |_| CLAIMED_ENTRIES);
         }
         // A name is written in whole groups, which may run past its last word.
         let needed = length + LANES;
-        if self.words.len() < needed {
+        if self.claim.words.len() < needed {
             let count = needed.max(CLAIMED_WORDS);
             match claim(&table.claimed.words, count, table.arena.len()) {
-                Some(start) => self.words = start..start + count,
-                None if count == CLAIMED_WORDS => self.allowance = 0,
+                Some(start) => self.claim.words = start..start + count,
+                None if count == CLAIMED_WORDS => self.claim.allowance = 0,
                 None => return false,
             }
         }
-        self.is_full = self.allowance == 0;
-        !self.is_full
+        self.claim.is_full = self.claim.allowance == 0;
+        !self.claim.is_full
     }
 }

@@ -61,5 +61,8 @@ impl Groups {
 
 #[cold]
 pub fn unsorted(evidence: std::fmt::Arguments) -> Error {
-    failure!("the input is not sorted: {evidence}; put `LC_ALL=C sort` ahead of this program")
+    failure!(
+        "the input is not sorted: {evidence}; put `LC_ALL=C sort` ahead of this program, or on Hadoop \
+         make the tag part of the key with -D stream.num.map.output.key.fields=2"
+    )
 }

@@ -1,45 +1,63 @@
 //! The map step of the per-feature join.
 
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+use xxhash_rust::xxh3::xxh3_64;
+
 use crate::error::Result;
 use crate::format::rows::Batch;
-use crate::format::weights::WeightBatch;
+use crate::format::weights::{Origin, WeightBatch};
 use crate::io::lines::LineWriter;
-use crate::join::Emitter;
-use crate::join::wire::per_feature as wire;
-use crate::spec::{Origin, Shape};
+use crate::join::wire::per_feature::{self as wire, FeatureKey, Salt};
+use crate::join::{Emitter, Step};
+use crate::spec::{DEFAULT_SALTS, Shape, Strategy};
 
-pub struct FeatureEmitter {
+pub struct FeatureEmitter<'a> {
     shape: Shape,
+    salts: Option<usize>,
+    out: &'a mut LineWriter,
     /// Of the current instance, which may have begun in an earlier batch.
     terms: u64,
+    /// Seeded by the current instance's id, because a task that is run again must repeat its output.
+    random: Xoshiro256PlusPlus,
 }
 
-impl FeatureEmitter {
-    pub fn new(shape: Shape) -> Self {
-        FeatureEmitter { shape, terms: 0 }
+impl<'a> FeatureEmitter<'a> {
+    pub fn new(step: &Step, out: &'a mut LineWriter) -> Self {
+        let salts = (step.join.strategy() == Strategy::Salted).then(|| step.join.salts.unwrap_or(DEFAULT_SALTS));
+        FeatureEmitter { shape: step.shape, salts, out, terms: 0, random: Xoshiro256PlusPlus::seed_from_u64(0) }
     }
 }
 
-impl Emitter for FeatureEmitter {
-    fn instances(&mut self, text: &[u8], batch: &Batch, out: &mut LineWriter) -> Result<()> {
+impl Emitter for FeatureEmitter<'_> {
+    fn instances(&mut self, text: &[u8], batch: &Batch) -> Result<()> {
         for (terms, head) in batch.rows.instances(batch.names.len()) {
             let id = head.map_or(&batch.open_id[..], |head| head.id);
+            if self.terms == 0 && self.salts.is_some() {
+                self.random = Xoshiro256PlusPlus::seed_from_u64(xxh3_64(id));
+            }
             self.terms += terms.len() as u64;
             for index in terms {
-                wire::put_use(&mut out.buffer, batch.names[index].of(text), id, batch.rows.term(index));
-                out.flush_if_full()?;
+                let salt = self.salts.map(|of| Salt { number: self.random.random_range(0..of), of });
+                let key = FeatureKey { feature: batch.names[index].of(text), salt };
+                wire::put_use(&mut self.out.buffer, key, id, batch.rows.term(index));
+                self.out.flush_if_full()?;
             }
             if let Some(head) = head {
-                wire::put_instance(&mut out.buffer, head, std::mem::take(&mut self.terms));
+                wire::put_instance(&mut self.out.buffer, head, std::mem::take(&mut self.terms));
             }
         }
-        out.flush_if_full()
+        self.out.flush_if_full()
     }
 
-    fn weights(&mut self, text: &[u8], batch: &WeightBatch, origin: Origin, out: &mut LineWriter) -> Result<()> {
+    fn weights(&mut self, text: &[u8], batch: &WeightBatch, origin: Origin) -> Result<()> {
         for (name, &weight) in batch.names.iter().zip(&batch.weights) {
-            wire::put_weight(&mut out.buffer, name.of(text), weight, origin, self.shape);
+            for number in 0..self.salts.unwrap_or(1) {
+                let key = FeatureKey { feature: name.of(text), salt: self.salts.map(|of| Salt { number, of }) };
+                wire::put_weight(&mut self.out.buffer, key, weight, origin, self.shape);
+                self.out.flush_if_full()?;
+            }
         }
-        out.flush_if_full()
+        Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! The lines that cross a shuffle, each encoder beside its decoder. docs/formats.md shows them all.
 
-pub mod per_feature;
+pub(super) mod batched;
+pub(super) mod per_feature;
 
 use crate::error::{Error, Result, quoted};
 use crate::failure;

@@ -4,18 +4,63 @@
 //! job 1   feature  0  weight  [model  layer]
 //!         feature  1  id  [slot]  [value]
 //!         _id      2  shows  clicks  terms         the _ is a space, which no feature has
+//! salted  feature_salt/salts in place of feature
 //! job 2   id  weight[,weight]  [slot]  [value]     ? for a missing weight
 //!         id  #  shows  clicks  terms
 //! ```
 
+use bstr::ByteSlice;
 use smallvec::SmallVec;
 
 use super::{Fields, put_field, unexpected};
 use crate::error::Result;
 use crate::format::rows::{Head, Term};
+use crate::format::weights::Origin;
 use crate::number::{parse_finite, parse_integer, put_float, put_integer};
 use crate::score::Answer;
-use crate::spec::{MOST_MODELS, Origin, Shape};
+use crate::spec::{MOST_MODELS, Shape};
+
+#[derive(Clone, Copy)]
+pub struct Salt {
+    pub number: usize,
+    pub of: usize,
+}
+
+#[derive(Clone, Copy)]
+pub struct FeatureKey<'a> {
+    pub feature: &'a [u8],
+    pub salt: Option<Salt>,
+}
+
+impl FeatureKey<'_> {
+    #[inline]
+    fn put(self, out: &mut Vec<u8>) {
+        out.extend_from_slice(self.feature);
+        if let Some(salt) = self.salt {
+            out.push(b' ');
+            put_integer(out, salt.number);
+            out.push(b'/');
+            put_integer(out, salt.of);
+        }
+    }
+
+    pub fn read(key: &[u8], salted: bool) -> Result<FeatureKey<'_>> {
+        let (feature, suffix) = key.rsplit_once_str(" ").map_or((key, None), |(feature, salt)| (feature, Some(salt)));
+        let salt = suffix.and_then(|suffix| {
+            let (number, of) = suffix.split_once_str("/")?;
+            Some(Salt { number: parse_integer(number)?, of: parse_integer(of)? })
+        });
+        if (suffix.is_some(), salt.is_some()) != (salted, salted) {
+            return Err(unexpected(key, "a key from `mapper`, run with the same --strategy as this program"));
+        }
+        Ok(FeatureKey { feature, salt })
+    }
+
+    /// The feature of a key that [`Self::read`] has accepted.
+    pub fn feature_of(key: &[u8], salted: bool) -> &[u8] {
+        if salted { key.rsplit_once_str(" ").map_or(key, |(feature, _)| feature) } else { key }
+    }
+}
 
 /// A line of the first job, after its key.
 #[derive(Clone, Copy)]
@@ -36,8 +81,8 @@ pub struct InstanceRecord<'a> {
 }
 
 #[inline]
-pub fn put_weight(out: &mut Vec<u8>, key: &[u8], weight: f64, origin: Origin, shape: Shape) {
-    out.extend_from_slice(key);
+pub fn put_weight(out: &mut Vec<u8>, key: FeatureKey, weight: f64, origin: Origin, shape: Shape) {
+    key.put(out);
     out.extend_from_slice(b"\t0\t");
     put_float(out, weight);
     if shape.has_origins() {
@@ -50,8 +95,8 @@ pub fn put_weight(out: &mut Vec<u8>, key: &[u8], weight: f64, origin: Origin, sh
 }
 
 #[inline]
-pub fn put_use(out: &mut Vec<u8>, key: &[u8], id: &[u8], term: Term) {
-    out.extend_from_slice(key);
+pub fn put_use(out: &mut Vec<u8>, key: FeatureKey, id: &[u8], term: Term) {
+    key.put(out);
     out.extend_from_slice(b"\t1");
     put_field(out, id);
     if let Some(slot) = term.slot {
@@ -96,7 +141,9 @@ pub fn read_tagged(line: &[u8], shape: Shape) -> Result<(&[u8], Tagged<'_>)> {
         };
         fields.end((key, tagged))
     };
-    read().ok_or_else(|| unexpected(line, "a line from `mapper`, run with the same flags as this program"))
+    read().ok_or_else(|| {
+        unexpected(line, "a line from `mapper`, run with the same --strategy and other flags as this program")
+    })
 }
 
 /// A feature's answers as text, made once for all its uses.
@@ -154,5 +201,10 @@ pub fn read_joined(line: &[u8], shape: Shape) -> Result<(&[u8], Joined<'_>)> {
         };
         fields.end((id, joined))
     };
-    read().ok_or_else(|| unexpected(line, "`key<TAB>finite number`, or a line from `reducer` run with the same flags"))
+    read().ok_or_else(|| {
+        unexpected(
+            line,
+            "`key<TAB>finite number`, or a line from `reducer` run with the same --strategy and other flags",
+        )
+    })
 }

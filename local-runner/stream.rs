@@ -1,0 +1,175 @@
+//! `local-runner stream`: anybody's Streaming job, with the jar's own flags.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use clap::{Args, Parser};
+use weightjoin::cli::flags::MachineFlags;
+use weightjoin::cli::{say, summary};
+use weightjoin::error::Result;
+use weightjoin::exec::emulator::slots::Slots;
+use weightjoin::exec::properties::{JOB_NAME, PARTITIONER, REDUCE_OUTPUT, REDUCERS};
+use weightjoin::exec::{Executor, Job, command};
+use weightjoin::io::output::StagedOutput;
+use weightjoin::io::paths;
+use weightjoin::io::progress::Progress;
+use weightjoin::io::scratch::Scratch;
+use weightjoin::{failure, usage};
+
+use crate::emulation::EmulatorFlags;
+
+pub const HELP: &str = "\
+The jar's flags, with -D and -files first:
+  -D NAME=VALUE  -files FILE[#NAME],...  -input PATHS  -output DIR  -mapper COMMAND  -reducer COMMAND
+  -combiner COMMAND  -partitioner CLASS  -numReduceTasks N  -cmdenv NAME=VALUE  -file FILE
+
+This runner's own flags may stand anywhere among them:
+  --memory SIZE  --threads N  --temp-dir DIR  --split-size SIZE  --shuffle-values SEED
+
+Example:
+  local-runner stream -D mapreduce.job.reduces=2 -input logs -output counts -mapper 'cut -f1' -reducer 'uniq -c'";
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The flags of `mapred streaming`, and this runner's own
+    #[arg(value_name = "FLAGS", required = true, allow_hyphen_values = true, trailing_var_arg = true)]
+    words: Vec<String>,
+}
+
+/// The flags with two hyphens, which the jar does not have.
+#[derive(Parser)]
+#[command(name = "local-runner stream", no_binary_name = true, after_help = HELP)]
+struct OwnFlags {
+    #[command(flatten)]
+    machine: MachineFlags,
+    #[command(flatten)]
+    emulator: EmulatorFlags,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let started = Instant::now();
+    let (mut job, own) = parse(&arguments.words)?;
+    let own = OwnFlags::parse_from(own);
+    job.inputs = find_inputs(&job.inputs)?;
+    let slots = Slots::new(own.machine.memory, own.machine.threads(), job.inputs.len())?;
+    let scratch = Scratch::create(&own.machine.temp_dir()?)?;
+    let staged = StagedOutput::claim(&job.output, &job.inputs)?;
+    job.output = staged.directory().into();
+    let progress = Progress::new(true);
+    let report = own.emulator.emulator(slots, &scratch, &progress, true).run(&job)?;
+    drop(progress);
+    staged.publish()?;
+    report.counters.iter().for_each(|((group, name), count)| say(format_args!("counter    {group}.{name}  {count}")));
+    say(format_args!("shuffle    {}\ntime       {:.2} s", summary::shuffle(&report), started.elapsed().as_secs_f64()));
+    Ok(())
+}
+
+/// Returns the job, and the words that are this runner's own.
+fn parse(words: &[String]) -> Result<(Job, Vec<&str>)> {
+    let (mut job, mut own, mut past_generic) = (Job::default(), Vec::new(), false);
+    let mut words = words.iter().map(String::as_str).peekable();
+    while let Some(flag) = words.next() {
+        if flag.starts_with("--") || flag == "-h" {
+            own.push(flag);
+            own.extend(words.next_if(|_| !flag.contains('=')));
+            continue;
+        }
+        let is_generic = flag.starts_with("-D") || flag == "-files";
+        if is_generic && past_generic {
+            return Err(usage!("{flag} must come before the job's other flags: Hadoop refuses it here"));
+        }
+        past_generic |= !is_generic;
+        match flag {
+            "-verbose" => {}
+            _ if flag.len() > 2 && flag.starts_with("-D") => job.properties.define(&flag[2..])?,
+            _ if !flag.starts_with('-') => {
+                return Err(usage!("{flag:?} follows no flag that takes it; quote a command that has spaces"));
+            }
+            _ => apply(&mut job, flag, words.next())?,
+        }
+        // These two take any number of paths.
+        while let Some(path) = words.next_if(|word| matches!(flag, "-input" | "-file") && !word.starts_with('-')) {
+            apply(&mut job, flag, Some(path))?;
+        }
+    }
+    let required = [
+        ("-input", job.inputs.is_empty()),
+        ("-output", job.output.as_os_str().is_empty()),
+        ("-mapper", job.mapper.is_empty()),
+    ];
+    if let (Some((flag, _)), false) = (required.iter().find(|(_, absent)| *absent), own.contains(&"--help")) {
+        return Err(usage!("{flag} is required"));
+    }
+    if job.reducer.take_if(|words| *words == ["NONE"]).is_some() {
+        job.properties.set(REDUCERS, 0);
+    }
+    job.name = job.properties.get(JOB_NAME).unwrap_or("stream").into();
+    Ok((job, own))
+}
+
+fn apply(job: &mut Job, flag: &str, value: Option<&str>) -> Result<()> {
+    let text = value.unwrap_or_default();
+    match (flag, text.rsplit('.').next().unwrap_or_default()) {
+        ("-D" | "-jobconf", _) => job.properties.define(text)?,
+        ("-input", _) => job.inputs.extend(paths::split_at_commas(text).map(local_path)),
+        ("-output", _) => job.output = local_path(text),
+        ("-mapper", _) => job.mapper = program(flag, text)?,
+        ("-combiner", _) => job.combiner = Some(program(flag, text)?),
+        ("-reducer", _) if text == "org.apache.hadoop.mapred.lib.IdentityReducer" => job.reducer = None,
+        ("-reducer", _) => job.reducer = Some(program(flag, text)?),
+        ("-partitioner", _) => job.properties.set(PARTITIONER, text),
+        ("-numReduceTasks", _) => job.properties.set(REDUCERS, text),
+        ("-cmdenv", _) => {
+            let (name, value) = text.split_once('=').ok_or_else(|| usage!("-cmdenv takes NAME=VALUE, not {text:?}"))?;
+            job.environment.push((name.into(), value.into()));
+        }
+        ("-files" | "-file", _) => {
+            for file in text.split(',') {
+                let (path, name) = file.split_once('#').map_or((file, None), |(path, name)| (path, Some(name)));
+                let name = name.or(Path::new(path).file_name().and_then(OsStr::to_str)).unwrap_or_default();
+                job.files.push((local_path(path), name.into()));
+            }
+        }
+        ("-inputformat", "TextInputFormat") | ("-outputformat", "TextOutputFormat") | ("-io", "text") => {}
+        ("-io", "keyonlytext") => {
+            return Err(usage!("-io keyonlytext is not emulated; -D {REDUCE_OUTPUT}=keyonlytext is"));
+        }
+        _ => {
+            return Err(usage!(
+                "{} is not emulated; `local-runner stream --help` lists what is",
+                format!("{flag} {text}").trim()
+            ));
+        }
+    }
+    value.map(drop).ok_or_else(|| usage!("{flag} needs a value"))
+}
+
+fn program(flag: &str, text: &str) -> Result<Vec<String>> {
+    let class_name = text.rsplit_once('.').filter(|(package, _)| package.contains('.') && !text.contains([' ', '/']));
+    if text.eq_ignore_ascii_case("aggregate")
+        || class_name.is_some_and(|(_, name)| name.starts_with(char::is_uppercase))
+    {
+        return Err(usage!("{flag} {text} is a Java class, which is not emulated; name a program"));
+    }
+    Ok(command::split(text))
+}
+
+fn local_path(uri: &str) -> PathBuf {
+    uri.strip_prefix("file://").or(uri.strip_prefix("file:")).unwrap_or(uri).into()
+}
+
+/// Unlike our own PATHS, a file that is named twice is read twice, and a hidden one cannot be named.
+fn find_inputs(patterns: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut inputs = Vec::new();
+    for pattern in patterns {
+        if pattern.file_name().is_some_and(paths::is_hidden) {
+            return Err(failure!(
+                "to Hadoop the input {} does not exist, as its name starts with . or _",
+                pattern.display()
+            ));
+        }
+        inputs.extend(paths::expand(pattern.as_os_str())?);
+    }
+    Ok(inputs)
+}

@@ -1,0 +1,310 @@
+//! Runs a task's program as a child process.
+//!
+//! The task's thread reads the child's stdout, while one more thread feeds its stdin and another follows its stderr.
+//! The child leads a process group, which is killed when the task ends, when another task fails, or on a signal.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::ffi::OsString;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{ChildStdin, Command, Stdio};
+use std::sync::Mutex;
+
+use bstr::ByteSlice;
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+
+use super::Emulator;
+use crate::budget::KIB;
+use crate::error::{Context, Error, Result};
+use crate::exec::Job;
+use crate::exec::properties::{MAPS, Properties, REDUCERS};
+use crate::failure;
+use crate::io::chunks::{Chunk, ChunkStream};
+use crate::io::cleanup::Undo;
+use crate::io::lines::{ExactLines, LineWriter};
+use crate::threads::{join, lock, spawn};
+
+const STDERR_TAIL: usize = 4 * KIB;
+/// Hadoop buffers this much input, so it does not notice a program that leaves less than this unread.
+const UNNOTICED_INPUT: usize = 128 * KIB;
+/// Hadoop's limit.
+const MOST_COUNTERS: usize = 120;
+
+type TaskCounters = BTreeMap<(String, String), i64>;
+
+/// Names a task, and gives its program the variables that Hadoop would.
+pub struct Task {
+    is_map: bool,
+    number: usize,
+    pub variables: Vec<(&'static str, OsString)>,
+    /// Whether what the program counts is kept.
+    pub counts: bool,
+}
+
+impl Task {
+    pub fn new(is_map: bool, number: usize) -> Task {
+        Task { is_map, number, variables: Vec::new(), counts: true }
+    }
+
+    fn id(&self) -> String {
+        format!("{}_{:06}", if self.is_map { 'm' } else { 'r' }, self.number)
+    }
+}
+
+pub struct Launcher<'a> {
+    emulator: &'a Emulator<'a>,
+    job: &'a Job,
+    properties: Properties,
+    /// Holds the shipped files, if there are any. Otherwise programs run in the current directory.
+    directory: Option<tempfile::TempDir>,
+    /// The running children, or `None` once the job has failed.
+    live: Mutex<Option<Vec<Pid>>>,
+    counters: Mutex<TaskCounters>,
+}
+
+impl<'a> Launcher<'a> {
+    pub fn new(emulator: &'a Emulator, job: &'a Job, reducers: usize, maps: usize) -> Result<Self> {
+        let mut properties = job.properties.clone();
+        properties.set(REDUCERS, reducers);
+        properties.set(MAPS, maps);
+        properties.set("mapreduce.job.id", "job_local_0001");
+        let directory = (!job.files.is_empty()).then(|| ship(&job.files, emulator.scratch)).transpose()?;
+        Ok(Launcher {
+            emulator,
+            job,
+            properties,
+            directory,
+            live: Mutex::new(Some(Vec::new())),
+            counters: Mutex::default(),
+        })
+    }
+
+    pub fn kill_all(&self) {
+        lock(&self.live).take().into_iter().flatten().for_each(kill);
+    }
+
+    pub fn into_counters(self) -> TaskCounters {
+        std::mem::take(&mut lock(&self.counters))
+    }
+
+    /// Runs a program to its end. `feed` writes its input, and `collect` takes each line of its output.
+    pub fn run(
+        &self,
+        task: &Task,
+        words: &[String],
+        feed: impl FnOnce(&mut LineWriter) -> Result<()> + Send,
+        collect: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        self.supervise(task, words, feed, collect)
+            .map_err(|error| error.at(format_args!("job {}, task {}", self.job.name, task.id())))
+    }
+
+    fn supervise(
+        &self,
+        task: &Task,
+        words: &[String],
+        feed: impl FnOnce(&mut LineWriter) -> Result<()> + Send,
+        collect: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let program = words.first().ok_or_else(|| failure!("the command is empty"))?;
+        let (mut child, undo) = Undo::register(|| {
+            let mut live = lock(&self.live);
+            let live = live.as_mut().ok_or_else(|| failure!("another task failed"))?;
+            let child =
+                self.command(task, program).args(&words[1..]).spawn().context(|| format!("cannot run {program}"))?;
+            let pid = Pid::from_child(&child);
+            live.push(pid);
+            Ok((child, move || kill(pid)))
+        })?;
+        let pid = Pid::from_child(&child);
+        let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
+            return Err(failure!("{program} has no pipes"));
+        };
+        let outcome = std::thread::scope(|scope| {
+            let following = spawn(scope, || self.follow(task, stderr)).inspect_err(|_| kill(pid))?;
+            let feeding = spawn(scope, || {
+                let mut input = LineWriter::new(ProgramInput { stdin, offered: 0 }, program);
+                let fed = feed(&mut input).and_then(|()| input.flush());
+                // Before its stdin closes, or the program would take a part of its input for the whole.
+                fed.inspect_err(|error| {
+                    if !matches!(error, Error::OutputClosed) {
+                        kill(pid)
+                    }
+                })
+            });
+            let feeding = feeding.inspect_err(|_| kill(pid))?;
+            let collected = self.collect(stdout, program, collect).inspect_err(|_| kill(pid));
+            // Not reaped yet, so that its id cannot go to another process while it may still be killed.
+            while waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)
+                .is_err_and(|e| e == rustix::io::Errno::INTR)
+            {}
+            kill(pid);
+            Ok((join(feeding), collected, join(following)))
+        });
+        drop(undo);
+        lock(&self.live).iter_mut().for_each(|live| live.retain(|&other| other != pid));
+        let status = child.wait().context(|| format!("cannot wait for {program}"))?;
+        let (fed, collected, log) = outcome?;
+        let left_input = matches!(fed, Err(Error::OutputClosed));
+        if !left_input {
+            fed?;
+        }
+        collected?;
+        match (status.success(), left_input) {
+            (true, false) => self.count(task, log.counters),
+            (true, true) => {
+                Err(failure!("{program} exited with status 0 before reading all its input{}", log.describe()))
+            }
+            (false, _) => Err(failure!("{program} failed with {status}{}", log.describe())),
+        }
+    }
+
+    fn command(&self, task: &Task, program: &str) -> Command {
+        let directory = self.directory.as_ref().map_or(Path::new("."), |directory| directory.path());
+        // Hadoop looks in the working directory before it looks on the PATH.
+        let shipped = std::path::absolute(directory.join(program)).ok().filter(|path| path.is_file());
+        let mut command = Command::new(shipped.unwrap_or_else(|| program.into()));
+        let mut properties = self.properties.clone();
+        properties.set("mapreduce.task.partition", task.number);
+        properties.set("mapreduce.task.ismap", task.is_map);
+        properties.set("mapreduce.task.id", format!("task_local_0001_{}", task.id()));
+        properties.set("mapreduce.task.attempt.id", format!("attempt_local_0001_{}_0", task.id()));
+        command.env("TMPDIR", self.emulator.scratch).envs(properties.variables());
+        for (name, value) in &task.variables {
+            command.env(name, value).env(format!("mapreduce_{name}"), value);
+        }
+        command.envs(self.job.environment.iter().map(|(name, value)| (name, value)));
+        command
+            .current_dir(directory)
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        command
+    }
+
+    fn collect(
+        &self,
+        stdout: std::process::ChildStdout,
+        program: &str,
+        mut take: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
+        // Fewer switches between the processes. Only a hint: the job runs without it.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::pipe::fcntl_setpipe_size(&stdout, 512 * KIB);
+        let mut stream = ChunkStream::new(stdout, &format!("the output of {program}"), self.emulator.slots.output);
+        let (mut chunk, mut lines) = (Chunk::default(), ExactLines::default());
+        while stream.next(&mut chunk)? {
+            lines.for_each(chunk.text(), |_, line| take(line))?;
+        }
+        Ok(())
+    }
+
+    fn follow(&self, task: &Task, stderr: impl Read) -> Log {
+        let (mut reader, mut line, mut log) = (BufReader::new(stderr), Vec::new(), Log::default());
+        while reader.by_ref().take(64 * KIB as u64).read_until(b'\n', &mut line).is_ok_and(|read| read > 0) {
+            let report = line.strip_prefix(b"reporter:").map(|report| report.trim_ascii_end().to_str_lossy());
+            match report.as_ref().and_then(|report| report.split_once(':')) {
+                Some(("counter", counter)) => log.count(counter),
+                Some(("status", status)) => {
+                    self.emulator.progress.note(format!("{}: {}", task.id(), status.trim()), self.emulator.shows_stderr)
+                }
+                _ => {
+                    log.tail.extend(&line);
+                    log.tail.drain(..log.tail.len().saturating_sub(STDERR_TAIL));
+                    if self.emulator.shows_stderr {
+                        self.emulator.progress.above(|| drop(io::stderr().write_all(&line)));
+                    }
+                }
+            }
+            line.clear();
+        }
+        log
+    }
+
+    fn count(&self, task: &Task, counted: TaskCounters) -> Result<()> {
+        let mut counters = lock(&self.counters);
+        for (name, amount) in counted.into_iter().filter(|_| task.counts) {
+            let total = counters.entry(name).or_default();
+            *total = total.wrapping_add(amount);
+        }
+        if counters.len() >= MOST_COUNTERS {
+            return Err(failure!("the job has too many counters: Hadoop allows {MOST_COUNTERS}, its own included"));
+        }
+        Ok(())
+    }
+}
+
+fn kill(group: Pid) {
+    // It fails only if the group is already gone.
+    let _ = kill_process_group(group, Signal::KILL);
+}
+
+/// Makes a working directory with the shipped files in it, executable, as Hadoop's cache leaves them.
+fn ship(files: &[(PathBuf, String)], scratch: &Path) -> Result<tempfile::TempDir> {
+    let directory = tempfile::tempdir_in(scratch).context(|| format!("cannot write in {}", scratch.display()))?;
+    for (file, name) in files {
+        let link = directory.path().join(name);
+        let shipped = file.canonicalize().and_then(|file| {
+            let is_executable = file.metadata()?.permissions().mode() & 0o100 != 0;
+            if is_executable {
+                return std::os::unix::fs::symlink(file, &link);
+            }
+            std::fs::copy(file, &link).and_then(|_| std::fs::set_permissions(&link, PermissionsExt::from_mode(0o755)))
+        });
+        shipped.context(|| format!("cannot ship {}", file.display()))?;
+    }
+    Ok(directory)
+}
+
+struct ProgramInput {
+    stdin: ChildStdin,
+    offered: usize,
+}
+
+impl Write for ProgramInput {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let written = match self.stdin.write(bytes) {
+            Err(error)
+                if error.kind() == io::ErrorKind::BrokenPipe && self.offered + bytes.len() <= UNNOTICED_INPUT =>
+            {
+                bytes.len()
+            }
+            written => written?,
+        };
+        self.offered += written;
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// What a program wrote to stderr.
+#[derive(Default)]
+struct Log {
+    tail: VecDeque<u8>,
+    counters: TaskCounters,
+}
+
+impl Log {
+    /// Takes `GROUP,NAME,AMOUNT`. Like Hadoop, it passes over anything else.
+    fn count(&mut self, report: &str) {
+        if let [group, name, amount] = report.trim().split(',').collect::<Vec<_>>()[..]
+            && let (Ok(amount), true) = (amount.parse::<i64>(), self.counters.len() <= MOST_COUNTERS)
+        {
+            let total = self.counters.entry((group.to_owned(), name.to_owned())).or_default();
+            *total = total.wrapping_add(amount);
+        }
+    }
+
+    fn describe(&self) -> String {
+        let tail = Vec::from(self.tail.clone());
+        let lines: String = ByteSlice::lines(&tail[..]).map(|line| format!("\n  {}", line.to_str_lossy())).collect();
+        if lines.is_empty() { lines } else { format!("; its stderr ends:{lines}") }
+    }
+}

@@ -1,0 +1,135 @@
+//! Runs a Streaming job on this machine as Hadoop would, within a memory budget.
+//!
+//! `rules` reads the job's properties: how lines split into keys, and the `partition` and `order` of keys. `split` cuts
+//! the input. A few threads, as many as `slots` allows, each run one task at a time, whose program is a `child`
+//! process. A `map` task sorts its program's output in a buffer and spills it as runs, one for each partition. A
+//! `reduce` task merges a partition's runs into its program.
+
+mod child;
+mod fields;
+mod map;
+mod order;
+mod partition;
+mod reduce;
+mod rules;
+pub mod slots;
+mod split;
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::sync::Mutex;
+
+use self::child::Launcher;
+use self::rules::Rules;
+use self::slots::Slots;
+use super::{Executor, Job, Report};
+use crate::error::{Context, Result};
+use crate::io::lines::LineWriter;
+use crate::io::output::part_name;
+use crate::io::progress::Progress;
+use crate::io::sort::SortBuffer;
+use crate::io::source::total_size;
+use crate::io::spill::{Chain, Spill};
+use crate::threads::{Exclusive, in_parallel, lock};
+
+pub struct Emulator<'a> {
+    pub slots: Slots,
+    /// For spill files and the tasks' working directory.
+    pub scratch: &'a Path,
+    pub split_size: Option<u64>,
+    /// Puts the values of each key in a random order.
+    pub shuffle_seed: Option<u64>,
+    /// Whether the programs' stderr is passed on. Its tail is shown in any case when one fails.
+    pub shows_stderr: bool,
+    pub progress: &'a Progress,
+}
+
+/// What the tasks of a running job share.
+struct Running<'a> {
+    emulator: &'a Emulator<'a>,
+    job: &'a Job,
+    rules: Rules,
+    launcher: Launcher<'a>,
+    spill: Spill,
+    partitions: Vec<Mutex<Partition>>,
+    /// Held by the one task that may have long lines, for which the budget has room once.
+    long_lines: Exclusive,
+}
+
+#[derive(Default)]
+struct Partition {
+    runs: Vec<Chain>,
+    records: u64,
+    bytes: u64,
+}
+
+impl Executor for Emulator<'_> {
+    fn run(&mut self, job: &Job) -> Result<Report> {
+        let rules = Rules::of(job, self.shuffle_seed)?;
+        let sources = split::list(&job.inputs, rules.recursive)?;
+        let splits = split::cut(&sources, &job.properties, self.split_size)?;
+        fs::create_dir_all(&job.output).context(|| format!("cannot create {}", job.output.display()))?;
+        let running = Running {
+            launcher: Launcher::new(self, job, rules.reducers, splits.len())?,
+            spill: Spill::new(self.scratch, self.slots.count),
+            partitions: (0..rules.reducers).map(|_| Mutex::default()).collect(),
+            long_lines: Exclusive::default(),
+            emulator: self,
+            job,
+            rules,
+        };
+        self.progress.phase(format!("{}: map", job.name), total_size(&sources));
+        let new_buffer = || SortBuffer::new(self.slots.sort_buffer);
+        running.run_tasks(splits.len(), new_buffer, |slot, buffer, task| {
+            map::run(&running, slot, buffer, task, &splits[task])
+        })?;
+        let mut report = running.shuffle_report();
+        self.progress.phase(format!("{}: reduce", job.name), Some(report.shuffled_bytes));
+        running.run_tasks(running.rules.reducers, || (), |slot, (), task| reduce::run(&running, slot, task))?;
+        report.spilled_bytes = running.spill.bytes_written();
+        report.counters = running.launcher.into_counters();
+        Ok(report)
+    }
+}
+
+impl Running<'_> {
+    /// Runs tasks `0..count` on the slots. The first to fail ends the others, and its error is returned.
+    fn run_tasks<S>(
+        &self,
+        count: usize,
+        new_state: impl Fn() -> S + Sync,
+        run: impl Fn(usize, &mut S, usize) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let (queue, first_error) = (Mutex::new(0..count), Mutex::new(None));
+        in_parallel(0..self.emulator.slots.count.min(count), |slot| {
+            let (mut state, next) = (new_state(), || lock(&queue).next());
+            while let Some(task) = next() {
+                if let Err(error) = run(slot, &mut state, task) {
+                    lock(&first_error).get_or_insert(error);
+                    *lock(&queue) = 0..0;
+                    self.launcher.kill_all();
+                }
+            }
+            Ok(())
+        })?;
+        lock(&first_error).take().map_or(Ok(()), Err)
+    }
+
+    fn shuffle_report(&self) -> Report {
+        let bytes = || self.partitions.iter().map(|partition| lock(partition).bytes);
+        let shuffled_bytes: u64 = bytes().sum();
+        let mean = shuffled_bytes as f64 / self.partitions.len() as f64;
+        Report {
+            shuffled_records: self.partitions.iter().map(|partition| lock(partition).records).sum(),
+            shuffled_bytes,
+            skew: bytes().max().filter(|&most| most > 0).map(|most| most as f64 / mean),
+            ..Report::default()
+        }
+    }
+
+    fn create_part(&self, task: usize) -> Result<LineWriter> {
+        let path = self.job.output.join(part_name(task));
+        let file = File::create(&path).context(|| format!("cannot create {}", path.display()))?;
+        Ok(LineWriter::new(file, path.display()))
+    }
+}

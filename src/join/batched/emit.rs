@@ -1,0 +1,94 @@
+//! The map step of the batched join.
+
+use super::pending::PendingBlock;
+use crate::budget::{KIB, MIB};
+use crate::error::Result;
+use crate::format::rows::Batch;
+use crate::format::weights::{Origin, WeightBatch};
+use crate::io::lines::LineWriter;
+use crate::io::spill::HEADER;
+use crate::join::wire::batched::{self as wire, Label};
+use crate::join::{Emitter, Step};
+use crate::lookup::key::{Hasher, Key, index_among};
+use crate::lookup::records::Suffix;
+use crate::lookup::scatter::{Outlet, Scatter};
+use crate::spec::{DEFAULT_BUCKETS, Shape};
+
+/// A pending block takes up to this many bytes for each byte of its instances, beside its table.
+const BLOCK_GROWTH: usize = 8;
+const LARGEST_BLOCK: usize = 32 * MIB;
+const LONGEST_WEIGHTS_LINE: usize = 64 * KIB;
+
+pub struct BlockEmitter<'a> {
+    shape: Shape,
+    buckets: usize,
+    hasher: Hasher,
+    weights: Scatter<WeightLines<'a>>,
+    block: PendingBlock,
+    /// The bytes of input in the block, and how many end it.
+    block_bytes: usize,
+    block_size: usize,
+}
+
+struct WeightLines<'a> {
+    buckets: usize,
+    out: &'a mut LineWriter,
+}
+
+impl Outlet for WeightLines<'_> {
+    fn send(&mut self, bucket: usize, frame: &mut [u8], records: usize) -> Result<()> {
+        wire::put_weights(&mut self.out.buffer, Label { bucket, of: self.buckets }, records, &frame[HEADER..]);
+        self.out.flush_if_full()
+    }
+}
+
+impl<'a> BlockEmitter<'a> {
+    pub fn new(step: &Step, out: &'a mut LineWriter) -> Result<Self> {
+        let (buckets, workspace) = (step.join.buckets.unwrap_or(DEFAULT_BUCKETS), step.resources.workspace);
+        let block_size = (workspace / 2 / BLOCK_GROWTH).min(LARGEST_BLOCK);
+        let buffers = (workspace / 4).min(buckets * LONGEST_WEIGHTS_LINE);
+        let block = PendingBlock::new(buckets, workspace / 4, block_size)?;
+        let weights = Scatter::new(buckets, buffers, WeightLines { buckets, out });
+        Ok(BlockEmitter {
+            shape: step.shape,
+            buckets,
+            hasher: block.hasher(),
+            weights,
+            block,
+            block_bytes: 0,
+            block_size,
+        })
+    }
+}
+
+impl Emitter for BlockEmitter<'_> {
+    fn instances(&mut self, text: &[u8], batch: &Batch) -> Result<()> {
+        self.block.add(text, batch);
+        Ok(())
+    }
+
+    fn instances_end(&mut self, bytes: usize) -> Result<()> {
+        self.block_bytes += bytes;
+        if self.block_bytes < self.block_size {
+            return Ok(());
+        }
+        self.block_bytes = 0;
+        self.block.emit(self.weights.outlet.out)
+    }
+
+    fn weights(&mut self, text: &[u8], batch: &WeightBatch, origin: Origin) -> Result<()> {
+        batch.names.iter().zip(&batch.weights).try_for_each(|(&span, &weight)| {
+            let key = Key { text, span };
+            self.weights.push(
+                index_among(self.hasher.hash(key), self.buckets),
+                key,
+                Suffix::weight(weight, origin, self.shape),
+            )
+        })
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.block.emit(self.weights.outlet.out)?;
+        self.weights.flush_all()
+    }
+}

@@ -1,0 +1,10 @@
+//! The join that shuffles thousands of features to a line.
+//!
+//! `emit` deals weights into buckets. It collects instances into a `pending` block, which asks the buckets once for
+//! each distinct feature. `reduce` holds one bucket and answers its requests. `sum` holds one block's answers and
+//! scores its rows. Tables, buckets and blocks are those of the direct engine; only the transport differs.
+
+pub mod emit;
+mod pending;
+pub mod reduce;
+pub mod sum;

@@ -1,0 +1,72 @@
+//! The file through which a runner tells its mappers what each input holds.
+//!
+//! It has a line for each input: `instances<TAB>PATH`, or `weights MODEL LAYER<TAB>PATH`. The list would not fit on
+//! a command line, and Hadoop could not quote every path there.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use bstr::ByteSlice;
+
+use crate::error::{Context, Result};
+use crate::failure;
+use crate::format::sides::Content;
+use crate::format::weights::Origin;
+use crate::number::parse_integer;
+
+pub const FILE_NAME: &str = "weightjoin-inputs";
+
+pub fn put_entry(out: &mut Vec<u8>, path: &Path, content: Content) {
+    match content {
+        Content::Weights(Origin { model, layer }) => out.extend(format!("weights {model} {layer}\t").bytes()),
+        _ => out.extend(b"instances\t"),
+    }
+    out.extend(path.as_os_str().as_bytes().escape_ascii());
+    out.push(b'\n');
+}
+
+/// What the file that Hadoop calls `uri` holds. If several paths could mean it, the longest does.
+pub fn look_up(manifest: &Path, uri: &OsStr) -> Result<Content> {
+    let reading = || format!("cannot read {}", manifest.display());
+    let escaped = uri.as_bytes().escape_ascii().to_string();
+    let mut best = None;
+    for line in BufReader::new(File::open(manifest).context(reading)?).lines() {
+        let line = line.context(reading)?;
+        let Some((content, path)) = line.split_once('\t') else { continue };
+        let closeness = Some((escaped.ends_with(path), path.len()));
+        if could_mean(path, &escaped) && closeness > best.as_ref().map(|(closeness, _)| *closeness) {
+            best = closeness.map(|closeness| (closeness, content.to_owned()));
+        }
+    }
+    let content = best.and_then(|(_, content)| read_content(content.as_bytes()));
+    content
+        .ok_or_else(|| failure!("{} is not among the job's inputs; did it appear after the job began?", uri.display()))
+}
+
+fn read_content(text: &[u8]) -> Option<Content> {
+    match text.fields_with(|c| c == ' ').collect::<Vec<_>>()[..] {
+        [b"instances"] => Some(Content::Instances),
+        [b"weights", model, layer] => {
+            Some(Content::Weights(Origin { model: parse_integer(model)?, layer: parse_integer(layer)? }))
+        }
+        _ => None,
+    }
+}
+
+/// Whether Hadoop may qualify `path`, with a file system and a working directory, as `uri`.
+pub fn could_mean(path: &str, uri: &str) -> bool {
+    let (path, uri) = (without_file_system(path), without_file_system(uri));
+    let relative = path.trim_start_matches("../");
+    path == uri || (!path.starts_with('/') && uri.strip_suffix(relative).is_some_and(|above| above.ends_with('/')))
+}
+
+/// `hdfs://host:8020/a` and `file:/a` both give `/a`.
+pub fn without_file_system(uri: &str) -> &str {
+    match uri.split_once(':').filter(|(scheme, rest)| !scheme.contains('/') && rest.starts_with('/')) {
+        Some((_, rest)) => rest.strip_prefix("//").map_or(rest, |rest| &rest[rest.find('/').unwrap_or(rest.len())..]),
+        None => uri,
+    }
+}
