@@ -35,17 +35,10 @@ impl EmulatorFlags {
         slots: Slots,
         scratch: &'a Scratch,
         progress: &'a Progress,
-        shows_stderr: bool,
+        is_foreign: bool,
     ) -> Emulator<'a> {
         let split_size = self.split_size.map(|size| size.0 as u64);
-        Emulator {
-            slots,
-            scratch: scratch.path(),
-            split_size,
-            shuffle_seed: self.shuffle_values,
-            shows_stderr,
-            progress,
-        }
+        Emulator { slots, scratch: scratch.path(), split_size, shuffle_seed: self.shuffle_values, is_foreign, progress }
     }
 }
 

@@ -9,7 +9,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{ChildStdin, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::Mutex;
 
 use bstr::ByteSlice;
@@ -28,7 +28,7 @@ use crate::threads::{join, lock, spawn};
 
 const STDERR_TAIL: usize = 4 * KIB;
 /// Hadoop buffers this much input, so it does not notice a program that leaves less than this unread.
-const UNNOTICED_INPUT: usize = 128 * KIB;
+const UNNOTICED_INPUT: u64 = 128 * KIB as u64;
 /// Hadoop's limit.
 const MOST_COUNTERS: usize = 120;
 
@@ -109,24 +109,28 @@ impl<'a> Launcher<'a> {
         collect: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
         let program = words.first().ok_or_else(|| failure!("the command is empty"))?;
+        // This process keeps a reading end of the child's stdin, to see exactly what the child leaves unread.
+        let (leftover, stdin) = io::pipe().context(|| "cannot make a pipe")?;
+        enlarge(&stdin);
         let (mut child, undo) = Undo::register(|| {
             let mut live = lock(&self.live);
             let live = live.as_mut().ok_or_else(|| failure!("another task failed"))?;
-            let child =
-                self.command(task, program).args(&words[1..]).spawn().context(|| format!("cannot run {program}"))?;
+            let child = leftover
+                .try_clone()
+                .and_then(|stdin| self.command(task, program).args(&words[1..]).stdin(stdin).spawn());
+            let child = child.context(|| format!("cannot run {program}"))?;
             let pid = Pid::from_child(&child);
             live.push(pid);
             Ok((child, move || kill(pid)))
         })?;
         let pid = Pid::from_child(&child);
-        let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
-        else {
+        let (Some(stdout), Some(stderr)) = (child.stdout.take(), child.stderr.take()) else {
             return Err(failure!("{program} has no pipes"));
         };
         let outcome = std::thread::scope(|scope| {
             let following = spawn(scope, || self.follow(task, stderr)).inspect_err(|_| kill(pid))?;
             let feeding = spawn(scope, || {
-                let mut input = LineWriter::new(ProgramInput { stdin, offered: 0 }, program);
+                let mut input = LineWriter::new(stdin, program);
                 let fed = feed(&mut input).and_then(|()| input.flush());
                 // Before its stdin closes, or the program would take a part of its input for the whole.
                 fed.inspect_err(|error| {
@@ -142,14 +146,16 @@ impl<'a> Launcher<'a> {
                 .is_err_and(|e| e == rustix::io::Errno::INTR)
             {}
             kill(pid);
-            Ok((join(feeding), collected, join(following)))
+            let tolerated = if self.emulator.is_foreign { UNNOTICED_INPUT } else { 0 };
+            let left_input =
+                io::copy(&mut leftover.take(tolerated + 1), &mut io::sink()).map_or(true, |unread| unread > tolerated);
+            Ok((join(feeding), collected, left_input, join(following)))
         });
         drop(undo);
         lock(&self.live).iter_mut().for_each(|live| live.retain(|&other| other != pid));
         let status = child.wait().context(|| format!("cannot wait for {program}"))?;
-        let (fed, collected, log) = outcome?;
-        let left_input = matches!(fed, Err(Error::OutputClosed));
-        if !left_input {
+        let (fed, collected, left_input, log) = outcome?;
+        if !matches!(fed, Err(Error::OutputClosed)) {
             fed?;
         }
         collected?;
@@ -177,12 +183,7 @@ impl<'a> Launcher<'a> {
             command.env(name, value).env(format!("mapreduce_{name}"), value);
         }
         command.envs(self.job.environment.iter().map(|(name, value)| (name, value)));
-        command
-            .current_dir(directory)
-            .process_group(0)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
+        command.current_dir(directory).process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
 
@@ -192,9 +193,7 @@ impl<'a> Launcher<'a> {
         program: &str,
         mut take: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
-        // Fewer switches between the processes. Only a hint: the job runs without it.
-        #[cfg(target_os = "linux")]
-        let _ = rustix::pipe::fcntl_setpipe_size(&stdout, 512 * KIB);
+        enlarge(&stdout);
         let mut stream = ChunkStream::new(stdout, &format!("the output of {program}"), self.emulator.slots.output);
         let (mut chunk, mut lines) = (Chunk::default(), ExactLines::default());
         while stream.next(&mut chunk)? {
@@ -210,12 +209,12 @@ impl<'a> Launcher<'a> {
             match report.as_ref().and_then(|report| report.split_once(':')) {
                 Some(("counter", counter)) => log.count(counter),
                 Some(("status", status)) => {
-                    self.emulator.progress.note(format!("{}: {}", task.id(), status.trim()), self.emulator.shows_stderr)
+                    self.emulator.progress.note(format!("{}: {}", task.id(), status.trim()), self.emulator.is_foreign)
                 }
                 _ => {
                     log.tail.extend(&line);
                     log.tail.drain(..log.tail.len().saturating_sub(STDERR_TAIL));
-                    if self.emulator.shows_stderr {
+                    if self.emulator.is_foreign {
                         self.emulator.progress.above(|| drop(io::stderr().write_all(&line)));
                     }
                 }
@@ -260,28 +259,10 @@ fn ship(files: &[(PathBuf, String)], scratch: &Path) -> Result<tempfile::TempDir
     Ok(directory)
 }
 
-struct ProgramInput {
-    stdin: ChildStdin,
-    offered: usize,
-}
-
-impl Write for ProgramInput {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let written = match self.stdin.write(bytes) {
-            Err(error)
-                if error.kind() == io::ErrorKind::BrokenPipe && self.offered + bytes.len() <= UNNOTICED_INPUT =>
-            {
-                bytes.len()
-            }
-            written => written?,
-        };
-        self.offered += written;
-        Ok(written)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
+/// Larger pipes mean fewer switches between the processes. Only a hint: the job runs without it.
+fn enlarge(pipe: impl std::os::fd::AsFd) {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::pipe::fcntl_setpipe_size(pipe, 512 * KIB);
 }
 
 /// What a program wrote to stderr.

@@ -39,8 +39,8 @@ pub struct Emulator<'a> {
     pub split_size: Option<u64>,
     /// Puts the values of each key in a random order.
     pub shuffle_seed: Option<u64>,
-    /// Whether the programs' stderr is passed on. Its tail is shown in any case when one fails.
-    pub shows_stderr: bool,
+    /// Whether the programs are a user's. Then their stderr is passed on, and they may leave a little input unread.
+    pub is_foreign: bool,
     pub progress: &'a Progress,
 }
 

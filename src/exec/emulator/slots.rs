@@ -13,10 +13,10 @@ const LINE_COPIES: usize = 5;
 /// A task's chunks, frames and three threads.
 const TASK_BUFFERS: usize = 2 * MIB;
 const SMALLEST_SORT_BUFFER: usize = 6 * MIB;
-/// A task's input and pipes, and the other ends of those while its program starts.
-const TASK_DESCRIPTORS: usize = 8;
-/// The standard streams, the signal pipe and the locked directories, with a spill file for one task.
-const OTHER_DESCRIPTORS: usize = 8;
+/// A task's input, output, spill file and pipes, with the pipes' other ends while its program starts.
+const TASK_DESCRIPTORS: usize = 11;
+/// The standard streams, the signal pipe and the locked directories.
+const OTHER_DESCRIPTORS: usize = 7;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Slots {
