@@ -30,6 +30,11 @@ pub fn input_split() -> Option<(OsString, u64)> {
     Some((std::env::var_os("mapreduce_map_input_file")?, number("mapreduce_map_input_start").unwrap_or(0) as u64))
 }
 
+/// A map task's place in the job's input, as if each file began at some offset that its name decides.
+pub fn input_position() -> u64 {
+    input_split().map_or(0, |(uri, start)| (xxhash_rust::xxh3::xxh3_64(uri.as_encoded_bytes()) >> 16) + start)
+}
+
 /// Fails unless lines with the same first field all reach the same reducer. `tagged` lines have a tag as their second.
 pub fn check_partitioning(tagged: bool) -> Result<()> {
     let key_fields = number("stream_num_map_output_key_fields").unwrap_or(1);

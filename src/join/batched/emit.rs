@@ -13,6 +13,7 @@ use crate::lookup::key::{Hasher, Key, index_among};
 use crate::lookup::records::Suffix;
 use crate::lookup::scatter::{Outlet, Scatter};
 use crate::spec::{DEFAULT_BUCKETS, Shape};
+use crate::task::settings;
 
 /// A pending block takes up to this many bytes for each byte of its instances, beside its table.
 const BLOCK_GROWTH: usize = 8;
@@ -28,6 +29,8 @@ pub struct BlockEmitter<'a> {
     /// The bytes of input in the block, and how many end it.
     block_bytes: usize,
     block_size: usize,
+    /// Where the block begins in the input.
+    block_start: u64,
 }
 
 struct WeightLines<'a> {
@@ -56,8 +59,16 @@ impl<'a> BlockEmitter<'a> {
             weights,
             block,
             block_bytes: 0,
+            block_start: settings::input_position(),
             block_size,
         })
+    }
+
+    fn emit_block(&mut self) -> Result<()> {
+        let bytes = std::mem::take(&mut self.block_bytes) as u64;
+        let middle = self.block_start + bytes / 2;
+        self.block_start += bytes;
+        self.block.emit(middle / self.block_size as u64, self.weights.outlet.out)
     }
 }
 
@@ -69,11 +80,7 @@ impl Emitter for BlockEmitter<'_> {
 
     fn instances_end(&mut self, bytes: usize) -> Result<()> {
         self.block_bytes += bytes;
-        if self.block_bytes < self.block_size {
-            return Ok(());
-        }
-        self.block_bytes = 0;
-        self.block.emit(self.weights.outlet.out)
+        if self.block_bytes < self.block_size { Ok(()) } else { self.emit_block() }
     }
 
     fn weights(&mut self, text: &[u8], batch: &WeightBatch, origin: Origin) -> Result<()> {
@@ -88,7 +95,7 @@ impl Emitter for BlockEmitter<'_> {
     }
 
     fn finish(&mut self) -> Result<()> {
-        self.block.emit(self.weights.outlet.out)?;
+        self.emit_block()?;
         self.weights.flush_all()
     }
 }

@@ -106,11 +106,11 @@ impl PendingBlock {
     }
 
     /// Writes the block's lines, and starts a new block.
-    pub fn emit(&mut self, out: &mut LineWriter) -> Result<()> {
+    pub fn emit(&mut self, position: u64, out: &mut LineWriter) -> Result<()> {
         if self.batches.is_empty() {
             return Ok(());
         }
-        let name = self.name();
+        let name = BlockName { hash: self.hash(), position };
         let (order, numbers) = self.sort_requests();
         self.references.iter_mut().for_each(|reference| *reference = numbers[*reference as usize]);
         self.emit_requests(name, &order, out)?;
@@ -122,7 +122,7 @@ impl PendingBlock {
     }
 
     /// Covers everything that the lines are made from, so blocks with one name have the same lines.
-    fn name(&self) -> BlockName {
+    fn hash(&self) -> [u64; 2] {
         let mut hash = Xxh3::new();
         let cuts: Vec<usize> = self.batches.iter().flat_map(|batch| [batch.references.end, batch.rows.end]).collect();
         for part in
@@ -131,7 +131,7 @@ impl PendingBlock {
             hash.update(&part.len().to_le_bytes());
             hash.update(part);
         }
-        BlockName(hash.digest128())
+        bytemuck::cast(hash.digest128())
     }
 
     /// The requests in the order of their buckets, and each request's place in that order.

@@ -58,20 +58,24 @@ pub struct Label {
     pub of: usize,
 }
 
-/// Writes `bucket/of:` and seven letters that make Hadoop's hash of the whole equal `bucket`. With any number R of
-/// reducers, bucket b then goes to reducer b mod R. The hash of plain decimals would leave many reducers idle.
+/// Ends the key that begins at `start` with seven letters that make Hadoop's hash of it equal `number`. With any number
+/// R of reducers, it then goes to reducer `number` mod R. The hash of plain decimals would leave many reducers idle.
+fn steer(out: &mut Vec<u8>, start: usize, number: u32) {
+    out.extend_from_slice(b":AAAAAAA");
+    let hash = out[start..].iter().fold(1u32, |hash, &byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
+    let mut shortfall = number.wrapping_sub(hash);
+    for letter in out.iter_mut().rev().take(7) {
+        *letter += (shortfall % 31) as u8;
+        shortfall /= 31;
+    }
+}
+
 fn put_label(out: &mut Vec<u8>, label: Label) {
     let start = out.len();
     put_integer(out, label.bucket);
     out.push(b'/');
     put_integer(out, label.of);
-    out.extend_from_slice(b":AAAAAAA");
-    let hash = out[start..].iter().fold(1u32, |hash, &byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
-    let mut shortfall = (label.bucket as u32).wrapping_sub(hash);
-    for letter in out.iter_mut().rev().take(7) {
-        *letter += (shortfall % 31) as u8;
-        shortfall /= 31;
-    }
+    steer(out, start, label.bucket as u32);
 }
 
 /// How many buckets a label says that there are.
@@ -79,13 +83,22 @@ fn read_bucket_count(label: &[u8]) -> Option<usize> {
     parse_integer(label.split(|byte| b"/:".contains(byte)).nth(1)?)
 }
 
-/// A hash of a block's content.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(transparent)]
-pub struct BlockName(pub u128);
+#[repr(C)]
+pub struct BlockName {
+    /// Of the block's content.
+    pub hash: [u64; 2],
+    /// The block's place in its input. Neighbours go to different reducers, which spreads few blocks more evenly than
+    /// their hashes would.
+    pub position: u64,
+}
+
+const BLOCK_NAME_LENGTH: usize = 40;
 
 fn put_block_name(out: &mut Vec<u8>, name: BlockName) {
-    out.extend_from_slice(format!("{:032x}", name.0).as_bytes());
+    let start = out.len();
+    out.extend_from_slice(format!("{:016x}{:016x}", name.hash[0], name.hash[1]).as_bytes());
+    steer(out, start, name.position as u32);
 }
 
 /// Which of a block's requests a line has.
@@ -144,7 +157,7 @@ fn split(line: &[u8]) -> Option<(&[u8], &[u8], &[u8])> {
 pub fn read_tagged<'a>(line: &'a [u8], buffer: &'a mut Vec<u8>) -> Result<(&'a [u8], Tagged<'a>)> {
     let unknown = || unexpected(line, "a line from `mapper --strategy batched`");
     let (key, tag, field) = split(line).ok_or_else(unknown)?;
-    let tagged = match (tag, read_bucket_count(key), key.split_at_checked(32)) {
+    let tagged = match (tag, read_bucket_count(key), key.split_at_checked(BLOCK_NAME_LENGTH)) {
         (b"0", Some(buckets), _) => {
             let mut decoder = unescape(field, buffer)?;
             Tagged::Weights { buckets, count: decoder.varint()?, records: decoder.rest() }
@@ -177,7 +190,7 @@ pub enum Joined<'a> {
 
 pub fn read_joined<'a>(line: &'a [u8], buffer: &'a mut Vec<u8>) -> Result<(&'a [u8], Joined<'a>)> {
     let unknown = || unexpected(line, "a line from `reducer --strategy batched`");
-    let (block, tag, field) = split(line).filter(|(block, ..)| block.len() == 32).ok_or_else(unknown)?;
+    let (block, tag, field) = split(line).filter(|(block, ..)| block.len() == BLOCK_NAME_LENGTH).ok_or_else(unknown)?;
     let mut decoder = unescape(field, buffer)?;
     let joined = match tag {
         b"0" => Joined::Answers { first: decoder.varint()?, answers: decoder.rest() },
