@@ -17,8 +17,8 @@ enum Command {
     /// Score instances against weights of any size
     #[command(after_help = score::EXAMPLE)]
     Score(score::Arguments),
-    /// Run any Hadoop Streaming job as Hadoop would, with the flags of `mapred streaming`
-    #[command(after_help = stream::HELP)]
+    /// Run a Hadoop Streaming job as Hadoop would, with the flags of `mapred streaming`
+    #[command(disable_help_flag = true)]
     Stream(stream::Arguments),
 }
 

@@ -19,13 +19,11 @@ use weightjoin::{failure, usage};
 
 use crate::emulation::EmulatorFlags;
 
-pub const HELP: &str = "\
+const HELP: &str = "\
 The jar's flags, with -D and -files first:
   -D NAME=VALUE  -files FILE[#NAME],...  -input PATHS  -output DIR  -mapper COMMAND  -reducer COMMAND
   -combiner COMMAND  -partitioner CLASS  -numReduceTasks N  -cmdenv NAME=VALUE  -file FILE
-
-This runner's own flags may stand anywhere among them:
-  --memory SIZE  --threads N  --temp-dir DIR  --split-size SIZE  --shuffle-values SEED
+The flags with two hyphens are this runner's own, and may stand anywhere among them.
 
 Example:
   local-runner stream -D mapreduce.job.reduces=2 -input logs -output counts -mapper 'cut -f1' -reducer 'uniq -c'";
@@ -33,11 +31,11 @@ Example:
 #[derive(Args)]
 pub struct Arguments {
     /// The flags of `mapred streaming`, and this runner's own
-    #[arg(value_name = "FLAGS", required = true, allow_hyphen_values = true, trailing_var_arg = true)]
+    #[arg(value_name = "FLAGS", allow_hyphen_values = true, trailing_var_arg = true)]
     words: Vec<String>,
 }
 
-/// The flags with two hyphens, which the jar does not have.
+/// Runs a Hadoop Streaming job on this machine, and writes the part files that Hadoop would.
 #[derive(Parser)]
 #[command(name = "local-runner stream", no_binary_name = true, after_help = HELP)]
 struct OwnFlags {
@@ -68,10 +66,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
 /// Returns the job, and the words that are this runner's own.
 fn parse(words: &[String]) -> Result<(Job, Vec<&str>)> {
     let (mut job, mut own, mut past_generic) = (Job::default(), Vec::new(), false);
+    let mut seen = std::collections::BTreeSet::new();
     let mut words = words.iter().map(String::as_str).peekable();
     while let Some(flag) = words.next() {
-        if flag.starts_with("--") || flag == "-h" {
-            own.push(flag);
+        if flag.starts_with("--") || matches!(flag, "-h" | "-help" | "-info") {
+            own.push(if flag.starts_with("--") { flag } else { "--help" });
             own.extend(words.next_if(|_| !flag.contains('=')));
             continue;
         }
@@ -80,6 +79,11 @@ fn parse(words: &[String]) -> Result<(Job, Vec<&str>)> {
             return Err(usage!("{flag} must come before the job's other flags: Hadoop refuses it here"));
         }
         past_generic |= !is_generic;
+        if ["-output", "-mapper", "-reducer", "-combiner", "-partitioner", "-numReduceTasks"].contains(&flag)
+            && !seen.insert(flag)
+        {
+            return Err(usage!("{flag} is given twice"));
+        }
         match flag {
             "-verbose" => {}
             _ if flag.len() > 2 && flag.starts_with("-D") => job.properties.define(&flag[2..])?,
@@ -137,7 +141,7 @@ fn apply(job: &mut Job, flag: &str, value: Option<&str>) -> Result<()> {
         }
         _ => {
             return Err(usage!(
-                "{} is not emulated; `local-runner stream --help` lists what is",
+                "{} is unknown or not emulated; `local-runner stream --help` lists what is",
                 format!("{flag} {text}").trim()
             ));
         }

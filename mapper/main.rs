@@ -11,7 +11,6 @@ use weightjoin::counters::Counters;
 use weightjoin::error::Result;
 use weightjoin::format::sides::Content;
 use weightjoin::format::weights::Origin;
-use weightjoin::io::chunks::ChunkStream;
 use weightjoin::io::lines::LineWriter;
 use weightjoin::io::paths;
 use weightjoin::io::source::Source;
@@ -69,7 +68,7 @@ fn run(arguments: Arguments, out: &mut LineWriter) -> Result<Counters> {
         None => sources.push((Source::stdin()?, Content::BothSides)),
     }
     for (source, content) in sources {
-        mapper.map(&mut ChunkStream::new(source.open()?, &source.to_string(), limits), content)?;
+        mapper.map(&mut source.stream(limits)?, content)?;
     }
     mapper.finish()
 }

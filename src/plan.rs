@@ -62,7 +62,7 @@ pub fn score(join: Join, inputs: &Inputs, site: &Site, output: &Path) -> Result<
 
 /// A multiple of the reducers, so that each gets as many.
 fn buckets(inputs: &Inputs, site: &Site) -> usize {
-    let bytes: u64 = inputs.weights.iter().map(|source| source.size.unwrap_or(UNKNOWN_WEIGHTS)).sum();
+    let bytes: u64 = inputs.weights.iter().map(|source| source.estimated_size().unwrap_or(UNKNOWN_WEIGHTS)).sum();
     ((bytes / BUCKET_WEIGHTS) as usize).clamp(1, MOST_BUCKETS).next_multiple_of(site.reducers)
 }
 

@@ -96,7 +96,8 @@ impl JoinFlags {
     }
 
     pub fn for_runner(&self) -> Join {
-        Join { strategy: self.strategy.or(Some(Strategy::Batched)), ..self.join() }
+        let implied = if self.salts.is_some() { Strategy::Salted } else { Strategy::Batched };
+        Join { strategy: self.strategy.or(Some(implied)), ..self.join() }
     }
 }
 

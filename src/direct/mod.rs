@@ -19,7 +19,7 @@ use crate::error::Result;
 use crate::io::feed::Feed;
 use crate::io::lines::LineWriter;
 use crate::io::progress::Progress;
-use crate::io::source::{Source, total_size};
+use crate::io::source::{Source, estimated_size, total_size};
 use crate::io::spill::Spill;
 use crate::lookup::filter::Filter;
 use crate::lookup::table::Table;
@@ -85,7 +85,7 @@ impl Direct<'_> {
             table: Table::new(self.layout.used_features, most_features, self.shape)?,
             filter: Filter::new(self.layout.filter)?,
             spill: Spill::new(self.temp_dir, self.layout.threads),
-            buckets: self.layout.buckets(total_size(&self.inputs.weights)),
+            buckets: self.layout.buckets(estimated_size(&self.inputs.weights)),
         };
         let (rows, requests) = request::read_instances(self, &shared, counters)?;
         let any_request = requests.iter().flatten().any(|pile| pile.records > 0);

@@ -10,7 +10,7 @@ use crate::format::instances::InstanceParser;
 use crate::format::weights::WeightParser;
 use crate::io::feed::Piece;
 use crate::io::lines::LineWriter;
-use crate::io::source::total_size;
+use crate::io::source::estimated_size;
 use crate::lookup::table::Table;
 use crate::score::{Scorer, Sink};
 
@@ -18,7 +18,7 @@ use crate::score::{Scorer, Sink};
 /// never tried.
 pub fn load(job: &Direct, counters: &mut Counters) -> Result<Option<Table>> {
     let room = job.layout.all_weights;
-    let Some(bytes) = total_size(&job.inputs.weights).filter(|&bytes| bytes <= room as u64 * 2 / 3) else {
+    let Some(bytes) = estimated_size(&job.inputs.weights).filter(|&bytes| bytes <= room as u64 * 2 / 3) else {
         return Ok(None);
     };
     let table = Table::new(room, bytes / 6, job.shape)?;

@@ -28,11 +28,13 @@ pub struct Limits {
     pub held_line: usize,
     /// The longest line that is legal.
     pub legal_line: usize,
+    /// The most that a decompressor may hold of what it has read.
+    pub window: usize,
 }
 
 impl Limits {
     pub fn within(memory: Size, chunk: usize) -> Limits {
-        Limits { chunk, held_line: memory.longest_line(), legal_line: LINE_LIMIT }
+        Limits { chunk, held_line: memory.longest_line(), legal_line: LINE_LIMIT, window: memory.0 / 16 }
     }
 }
 

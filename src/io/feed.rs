@@ -111,13 +111,13 @@ impl Feed<'_> {
     }
 
     fn open(&self, source: &Source) -> Result<Open> {
-        let (file, name) = (source.open()?, source.to_string());
-        Ok(match source.size {
-            Some(size) => {
-                let file = OpenFile { name: name.into(), path: source.path.as_path().into(), file, size };
-                Open::File { file: Arc::new(file), offset: 0 }
-            }
-            None => Open::Stream(ChunkStream::new(file, &name, self.limits)),
-        })
+        let Some(size) = source.seekable_size() else { return source.stream(self.limits).map(Open::Stream) };
+        let file = OpenFile {
+            name: source.to_string().into(),
+            path: source.path.as_path().into(),
+            file: source.open()?,
+            size,
+        };
+        Ok(Open::File { file: Arc::new(file), offset: 0 })
     }
 }

@@ -1,6 +1,6 @@
 //! Bytes in and out, with no knowledge of what they mean.
 //!
-//! `paths` turns PATHS into `source`s. `chunks` reads a source in runs of whole lines, which `words` splits with
+//! `paths` turns PATHS into `source`s. `chunks` reads a source, through any `compression`, in runs of whole lines, which `words` splits with
 //! `scan`, or `lines` hands out one at a time. `feed` deals chunks to threads, and `sequencer` puts their results
 //! back in order. `spill` holds what does not fit in memory, `sort` sorts it, and `scratch`
 //! holds temporary files that need names. `output` publishes results, and `cleanup` removes what
@@ -8,6 +8,7 @@
 
 pub mod chunks;
 pub mod cleanup;
+pub mod compression;
 pub mod feed;
 pub mod lines;
 pub mod output;

@@ -7,8 +7,12 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use super::chunks::{ChunkStream, Limits};
+use super::compression::Compression;
 use crate::error::{Context, Result};
 use crate::failure;
+
+const COMPRESSION_RATIO: u64 = 5;
 
 #[derive(Clone, Debug)]
 pub struct Source {
@@ -53,6 +57,24 @@ impl Source {
         self.check_unchanged(&file).map(|()| file)
     }
 
+    /// The length of the text, for a file that can be read from any offset.
+    pub fn seekable_size(&self) -> Option<u64> {
+        self.size.filter(|_| Compression::of(&self.path).is_none())
+    }
+
+    /// About how much text a file holds, on the generous side if it is compressed.
+    pub fn estimated_size(&self) -> Option<u64> {
+        self.seekable_size().or(self.size.map(|size| size * COMPRESSION_RATIO))
+    }
+
+    /// The text from its start, decompressed.
+    pub fn stream(&self, limits: Limits) -> Result<ChunkStream> {
+        let (file, name) = (self.open()?, self.to_string());
+        let Some(compression) = Compression::of(&self.path) else { return Ok(ChunkStream::new(file, &name, limits)) };
+        let decoder = compression.decode(file, limits.window).context(|| format!("cannot read {self}"))?;
+        Ok(ChunkStream::new(decoder, &name, limits))
+    }
+
     /// Fails if a regular file was replaced or changed its length since the job began: part of it would go unread.
     pub fn check_unchanged(&self, file: &File) -> Result<()> {
         let Some(size) = self.size else { return Ok(()) };
@@ -74,7 +96,12 @@ impl Display for Source {
     }
 }
 
-/// The bytes in all of `sources`, if each has a length.
-pub fn total_size<'a>(sources: impl IntoIterator<Item = &'a Source>) -> Option<u64> {
-    sources.into_iter().map(|source| source.size).sum()
+/// The bytes of text in all of `sources`, if that is known.
+pub fn total_size(sources: &[Source]) -> Option<u64> {
+    sources.iter().map(Source::seekable_size).sum()
+}
+
+/// As [`total_size`], with a guess for compressed files.
+pub fn estimated_size(sources: &[Source]) -> Option<u64> {
+    sources.iter().map(Source::estimated_size).sum()
 }

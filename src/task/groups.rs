@@ -5,6 +5,7 @@
 
 use std::cmp::Ordering;
 
+use super::settings::TAGGED_KEY_FLAGS;
 use crate::budget::{KIB, recycle};
 use crate::error::{Error, Result, quoted};
 use crate::failure;
@@ -63,6 +64,6 @@ impl Groups {
 pub fn unsorted(evidence: std::fmt::Arguments) -> Error {
     failure!(
         "the input is not sorted: {evidence}; put `LC_ALL=C sort` ahead of this program, or on Hadoop \
-         make the tag part of the key with -D stream.num.map.output.key.fields=2"
+         submit the job with {TAGGED_KEY_FLAGS}"
     )
 }

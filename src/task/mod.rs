@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use crate::budget::{KIB, MIB, SHUFFLED_LINE_LIMIT, SMALLEST_TASK, Size};
 use crate::error::Result;
 use crate::io::chunks::{ChunkStream, Limits};
+use crate::io::compression::Compression;
 use crate::io::source::Source;
 use crate::io::spill::Spill;
 use crate::usage;
@@ -50,7 +51,8 @@ impl Resources {
 
 /// The sorted lines on a reducer's stdin.
 pub fn shuffled_input() -> Result<ChunkStream> {
-    let limits = Limits { chunk: 128 * KIB, held_line: SHUFFLED_LINE_LIMIT, legal_line: SHUFFLED_LINE_LIMIT };
+    let limits =
+        Limits { chunk: 128 * KIB, held_line: SHUFFLED_LINE_LIMIT, legal_line: SHUFFLED_LINE_LIMIT, window: 0 };
     Ok(ChunkStream::new(Source::stdin()?.open()?, "stdin", limits))
 }
 
@@ -58,5 +60,6 @@ pub fn shuffled_input() -> Result<ChunkStream> {
 pub fn split_input(uri: &OsStr, start: u64, limits: Limits) -> Result<ChunkStream> {
     let local = uri.as_bytes().strip_prefix(b"file:").map(|path| Path::new(OsStr::from_bytes(path)));
     let name = local.map_or(uri, Path::as_os_str).to_string_lossy();
-    Ok(ChunkStream::new(Source::stdin()?.open()?, &name, limits).of_split(start, local))
+    Ok(ChunkStream::new(Source::stdin()?.open()?, &name, limits)
+        .of_split(start, local.filter(|path| Compression::of(path).is_none())))
 }

@@ -13,6 +13,10 @@ const HEARTBEAT: Duration = Duration::from_secs(20);
 
 pub const BINARY_PARTITIONER: &str = "org.apache.hadoop.mapred.lib.BinaryPartitioner";
 
+/// Sorts on the first two fields, and partitions on the first.
+pub const TAGGED_KEY_FLAGS: &str = "-D stream.num.map.output.key.fields=2 \
+    -D mapreduce.partition.binarypartitioner.right.offset=-3 -partitioner org.apache.hadoop.mapred.lib.BinaryPartitioner";
+
 fn setting(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim_matches(' ').to_owned())
 }
@@ -52,13 +56,7 @@ pub fn check_partitioning(tagged: bool) -> Result<()> {
     if number("mapreduce_job_reduces").unwrap_or(1) <= 1 || (splits_at_tabs && (key_fields == 1 || by_first_field)) {
         return Ok(());
     }
-    let remedy = match tagged {
-        true => format!(
-            "-D stream.num.map.output.key.fields=2 -D mapreduce.partition.binarypartitioner.right.offset=-3 \
-             -partitioner {BINARY_PARTITIONER}"
-        ),
-        false => "-D stream.num.map.output.key.fields=1".into(),
-    };
+    let remedy = if tagged { TAGGED_KEY_FLAGS } else { "-D stream.num.map.output.key.fields=1" };
     Err(failure!("the job's partitioner may send lines with one key to different reducers; submit it with {remedy}"))
 }
 

@@ -118,7 +118,11 @@ impl<'a> Launcher<'a> {
             let child = leftover
                 .try_clone()
                 .and_then(|stdin| self.command(task, program).args(&words[1..]).stdin(stdin).spawn());
-            let child = child.context(|| format!("cannot run {program}"))?;
+            let child = child.context(|| {
+                format!(
+                    "cannot run {program}, which must be shipped or on the PATH, and as a script needs a valid #! line"
+                )
+            })?;
             let pid = Pid::from_child(&child);
             live.push(pid);
             Ok((child, move || kill(pid)))
@@ -207,7 +211,7 @@ impl<'a> Launcher<'a> {
         while reader.by_ref().take(64 * KIB as u64).read_until(b'\n', &mut line).is_ok_and(|read| read > 0) {
             let report = line.strip_prefix(b"reporter:").map(|report| report.trim_ascii_end().to_str_lossy());
             match report.as_ref().and_then(|report| report.split_once(':')) {
-                Some(("counter", counter)) => log.count(counter),
+                Some(("counter", counter)) if log.count(counter) => {}
                 Some(("status", status)) => {
                     self.emulator.progress.note(format!("{}: {}", task.id(), status.trim()), self.emulator.is_foreign)
                 }
@@ -273,14 +277,16 @@ struct Log {
 }
 
 impl Log {
-    /// Takes `GROUP,NAME,AMOUNT`. Like Hadoop, it passes over anything else.
-    fn count(&mut self, report: &str) {
+    /// Takes `GROUP,NAME,AMOUNT`, and returns false for anything else, which Hadoop does not count either.
+    fn count(&mut self, report: &str) -> bool {
         if let [group, name, amount] = report.trim().split(',').collect::<Vec<_>>()[..]
             && let (Ok(amount), true) = (amount.parse::<i64>(), self.counters.len() <= MOST_COUNTERS)
         {
             let total = self.counters.entry((group.to_owned(), name.to_owned())).or_default();
             *total = total.wrapping_add(amount);
+            return true;
         }
+        false
     }
 
     fn describe(&self) -> String {

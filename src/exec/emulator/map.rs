@@ -22,7 +22,7 @@ pub fn run(running: &Running, slot: usize, buffer: &mut SortBuffer, number: usiz
     task.variables = vec![
         ("map_input_file", OsString::from_iter(["file:".as_ref(), split.source.absolute_path().as_os_str()])),
         ("map_input_start", split.start.to_string().into()),
-        ("map_input_length", split.length.unwrap_or(0).to_string().into()),
+        ("map_input_length", split.length.or(split.source.size).unwrap_or(0).to_string().into()),
     ];
     let permit = running.long_lines.permit();
     let feed = |input: &mut LineWriter| {

@@ -52,20 +52,29 @@ pub fn cut<'a>(sources: &'a [Source], properties: &Properties, split_size: Optio
     let mut splits = Vec::new();
     for source in sources {
         let mut start = 0;
-        while source.size.is_some_and(|total| (total - start) as f64 / size as f64 > SLOP) {
+        while source.seekable_size().is_some_and(|total| (total - start) as f64 / size as f64 > SLOP) {
             splits.push(Split { source, start, length: Some(size) });
             start += size;
             if splits.len() > 100_000 {
                 return Err(failure!("splits of {size} bytes make more than 100000 map tasks; raise --split-size"));
             }
         }
-        splits.push(Split { source, start, length: source.size.map(|total| total - start) });
+        splits.push(Split { source, start, length: source.seekable_size().map(|total| total - start) });
     }
-    splits.sort_by_key(|split| std::cmp::Reverse(split.length.unwrap_or(u64::MAX)));
+    splits.sort_by_key(|split| std::cmp::Reverse(split.length.or(split.source.size).unwrap_or(u64::MAX)));
     Ok(splits)
 }
 
 impl Split<'_> {
+    fn open(&self, limits: Limits) -> Result<ChunkStream> {
+        if self.start == 0 {
+            return self.source.stream(limits);
+        }
+        let mut file = self.source.open()?;
+        file.seek(SeekFrom::Start(self.start)).context(|| format!("cannot read {}", self.source))?;
+        Ok(ChunkStream::new(file, &self.source.to_string(), limits).seeked_to(self.start, &self.source.path))
+    }
+
     /// Writes the split's lines as a mapper gets them: each ended by LF, and after its offset if there is a separator
     /// for that. A split has the lines that start after its first byte and up to the byte after its last.
     pub fn feed(
@@ -77,14 +86,8 @@ impl Split<'_> {
         before_long: impl Fn(),
     ) -> Result<()> {
         let end = self.length.map_or(u64::MAX, |length| self.start + length);
-        let mut file = self.source.open()?;
-        if self.start > 0 {
-            file.seek(SeekFrom::Start(self.start)).context(|| format!("cannot read {}", self.source))?;
-        }
         let chunk = self.length.map_or(limits.chunk, |length| limits.chunk.min(length as usize + 1));
-        let name = self.source.to_string();
-        let mut stream =
-            ChunkStream::new(file, &name, Limits { chunk, ..limits }).seeked_to(self.start, &self.source.path);
+        let mut stream = self.open(Limits { chunk, ..limits })?;
         let (mut chunk, mut lines, mut offset) = (Chunk::default(), ExactLines::default(), self.start);
         let wait = || {
             before_long();
