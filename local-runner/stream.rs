@@ -108,6 +108,14 @@ fn parse(words: &[String]) -> Result<(Job, Vec<&str>)> {
     if job.reducer.take_if(|words| *words == ["NONE"]).is_some() {
         job.properties.set(REDUCERS, 0);
     }
+    // As the jar does, run the shipped copy of a program that is named by its local path.
+    for words in [Some(&mut job.mapper), job.combiner.as_mut(), job.reducer.as_mut()].into_iter().flatten() {
+        if let Some((_, name)) =
+            job.files.iter().find(|(path, _)| words.first().is_some_and(|program| path == Path::new(program)))
+        {
+            words[0] = name.clone();
+        }
+    }
     job.name = job.properties.get(JOB_NAME).unwrap_or("stream").into();
     Ok((job, own))
 }
@@ -126,7 +134,8 @@ fn apply(job: &mut Job, flag: &str, value: Option<&str>) -> Result<()> {
         ("-numReduceTasks", _) => job.properties.set(REDUCERS, text),
         ("-cmdenv", _) => {
             let (name, value) = text.split_once('=').ok_or_else(|| usage!("-cmdenv takes NAME=VALUE, not {text:?}"))?;
-            job.environment.push((name.into(), value.into()));
+            // The jar keeps all these in one list, which it splits at spaces.
+            job.environment.push((name.into(), value.split(' ').next().unwrap_or_default().into()));
         }
         ("-files" | "-file", _) => {
             for file in text.split(',') {

@@ -54,7 +54,7 @@ pub fn score(join: Join, inputs: &Inputs, site: &Site, output: &Path) -> Result<
     first.reducer = Some(site.program(&mut first, "reducer", &arguments)?);
 
     let mut second = site.job("sum", strategy.tags_second_job(), output);
-    second.inputs = vec![joined];
+    (second.inputs, second.is_chained) = (vec![joined], true);
     second.mapper = vec!["cat".into()];
     second.reducer = Some(site.program(&mut second, "sum-reducer", &arguments)?);
     Ok(vec![first, second])

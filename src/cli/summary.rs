@@ -5,7 +5,7 @@ use std::time::Instant;
 use indicatif::HumanBytes;
 
 use super::say;
-use crate::counters::{Counter, Counters};
+use crate::counters::{Counter, Counters, GROUP};
 use crate::error::Result;
 use crate::exec::{Job, Report};
 use crate::failure;
@@ -26,7 +26,11 @@ impl Summary {
     }
 
     pub fn add_job(&mut self, job: &Job, report: &Report) {
-        self.counters += report.own_counters();
+        for counter in Counter::ALL {
+            self.counters[counter] +=
+                report.counters.get(&(GROUP.into(), counter.name().into())).map_or(0, |&count| count as u64);
+        }
+        self.counters[Counter::SpilledBytes] += report.spilled_bytes;
         self.shuffles.push(format!("{}: {}", job.name, shuffle(report)));
     }
 

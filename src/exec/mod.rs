@@ -11,7 +11,6 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use self::properties::Properties;
-use crate::counters::{Counter, Counters, GROUP};
 use crate::error::Result;
 
 #[derive(Clone, Debug, Default)]
@@ -19,6 +18,8 @@ pub struct Job {
     pub name: String,
     /// Files, and directories of files.
     pub inputs: Vec<PathBuf>,
+    /// Whether the inputs are an earlier job's output, whose lines may be longer than a user's.
+    pub is_chained: bool,
     /// The directory for the part files.
     pub output: PathBuf,
     /// A program and its arguments.
@@ -42,19 +43,6 @@ pub struct Report {
     /// The bytes into the busiest reducer, over the mean.
     pub skew: Option<f64>,
     pub spilled_bytes: u64,
-}
-
-impl Report {
-    /// The counters of weightjoin's own executables.
-    pub fn own_counters(&self) -> Counters {
-        let mut counters = Counters::default();
-        for counter in Counter::ALL {
-            counters[counter] =
-                self.counters.get(&(GROUP.into(), counter.name().into())).map_or(0, |&count| count as u64);
-        }
-        counters[Counter::SpilledBytes] += self.spilled_bytes;
-        counters
-    }
 }
 
 pub trait Executor {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::rows::{Batch, Head, Needs};
 use crate::error::{Error, Result, quoted};
 use crate::io::chunks::Chunk;
-use crate::io::words::{Scratch, Span, Words};
+use crate::io::words::{ScanBuffer, Span, Words};
 use crate::number::parse_finite;
 
 /// A batch is handed over at the first line end past this many terms or instances: few enough to stay in the cache.
@@ -15,7 +15,7 @@ const MOST_TERMS: usize = 16 * BATCH;
 
 pub struct InstanceParser {
     needs: Needs,
-    scratch: Scratch,
+    scratch: ScanBuffer,
     batch: Batch,
     /// Instances parsed so far.
     pub count: u64,
@@ -23,7 +23,7 @@ pub struct InstanceParser {
 
 impl InstanceParser {
     pub fn new(needs: Needs) -> Self {
-        InstanceParser { needs, scratch: Scratch::default(), batch: Batch::default(), count: 0 }
+        InstanceParser { needs, scratch: ScanBuffer::default(), batch: Batch::default(), count: 0 }
     }
 
     /// Parses the lines in `range` of the chunk's text, and passes them to `take` in batches.

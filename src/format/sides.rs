@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::weights::Origin;
 use crate::error::Result;
-use crate::io::words::{Scratch, Span, Words};
+use crate::io::words::{ScanBuffer, Span, Words};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Side {
@@ -25,12 +25,12 @@ pub enum Content {
 
 /// The side of the first line, if there is one.
 pub fn first_side(text: &[u8]) -> Option<Side> {
-    next_line(text, &mut Words::new(text, 0, &mut Scratch::default())).map(|(side, _)| side)
+    next_line(text, &mut Words::new(text, 0, &mut ScanBuffer::default())).map(|(side, _)| side)
 }
 
 /// Calls `take` with each longest run of lines of one side.
 pub fn for_each_run(text: &[u8], mut take: impl FnMut(Side, Range<usize>) -> Result<()>) -> Result<()> {
-    let mut scratch = Scratch::default();
+    let mut scratch = ScanBuffer::default();
     let mut words = Words::new(text, 0, &mut scratch);
     let mut run: Option<(Side, usize)> = None;
     while let Some((side, start)) = next_line(text, &mut words) {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::error::{Result, quoted};
 use crate::io::chunks::Chunk;
-use crate::io::words::{Scratch, Span, Words};
+use crate::io::words::{ScanBuffer, Span, Words};
 use crate::number::parse_finite_at;
 
 const BATCH: usize = 512;
@@ -38,7 +38,7 @@ impl WeightBatch {
 
 #[derive(Default)]
 pub struct WeightParser {
-    scratch: Scratch,
+    scratch: ScanBuffer,
     batch: WeightBatch,
     /// Weights parsed so far.
     pub count: u64,

@@ -4,12 +4,14 @@
 //! for SIGINT, SIGTERM and SIGHUP, runs what is registered, newest first, and lets the signal take its course.
 
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::sync::Mutex;
+use std::time::Duration;
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 
-use crate::error::{Context, Result};
+use crate::error::{Context, Error, Result};
 use crate::threads::lock;
 
 type Action = Box<dyn FnOnce() + Send>;
@@ -23,12 +25,29 @@ pub fn handle_signals() -> Result<()> {
     let wait = move || {
         // SIGXFSZ is only caught, so that the write past the size limit fails with a message.
         if let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) {
-            let mut pending = lock(&PENDING);
-            std::mem::take(&mut pending.1).into_values().rev().for_each(|undo| undo());
-            let _ = signal_hook::low_level::emulate_default_handler(signal);
+            undo_all_then(|| drop(signal_hook::low_level::emulate_default_handler(signal)));
         }
     };
     std::thread::Builder::new().spawn(wait).map(drop).context(|| "cannot start a thread")
+}
+
+fn undo_all_then(end: impl FnOnce()) {
+    let mut pending = lock(&PENDING);
+    std::mem::take(&mut pending.1).into_values().rev().for_each(|undo| undo());
+    end();
+}
+
+/// For a job that has failed while other threads may be waiting on an idle pipe, which nothing can interrupt. If the
+/// process has not ended soon, this reports the error and ends it.
+pub fn exit_if_stuck(error: &Error) {
+    let message = if matches!(error, Error::OutputClosed) { String::new() } else { format!("error: {error}\n") };
+    let _ = std::thread::Builder::new().spawn(move || {
+        std::thread::sleep(Duration::from_secs(1));
+        undo_all_then(|| {
+            let _ = std::io::stderr().write_all(message.as_bytes());
+            std::process::exit(1);
+        });
+    });
 }
 
 /// Whether `nohup` asked for the job to outlive its terminal.

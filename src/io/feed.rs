@@ -6,6 +6,7 @@
 use std::sync::{Arc, Mutex};
 
 use super::chunks::{Chunk, ChunkStream, Limits, OpenFile};
+use super::cleanup::exit_if_stuck;
 use super::lines::LineWriter;
 use super::progress::Progress;
 use super::sequencer::Sequencer;
@@ -64,7 +65,12 @@ impl Feed<'_> {
                 }
                 Ok(())
             };
-            work_on_all(&mut piece).unwrap_or_else(|error| sequencer.fail(piece.number, error));
+            if let Err(error) = work_on_all(&mut piece) {
+                if !sequencer.has_failed() && self.sources.iter().any(|source| source.size.is_none()) {
+                    exit_if_stuck(&error);
+                }
+                sequencer.fail(piece.number, error);
+            }
             Ok(())
         })?;
         sequencer.into_result()

@@ -29,11 +29,11 @@ impl Span {
 }
 
 /// The scratch space of a [`Words`], apart from it so that the cursor's own fields can stay in registers.
-pub struct Scratch(Box<Positions>);
+pub struct ScanBuffer(Box<Positions>);
 
-impl Default for Scratch {
+impl Default for ScanBuffer {
     fn default() -> Self {
-        Scratch(Box::new([0; _]))
+        ScanBuffer(Box::new([0; _]))
     }
 }
 
@@ -50,7 +50,7 @@ pub struct Words<'a> {
 impl<'a> Words<'a> {
     /// Starts at byte `from`, as if a line had just ended.
     #[inline]
-    pub fn new(text: &'a [u8], from: usize, scratch: &'a mut Scratch) -> Self {
+    pub fn new(text: &'a [u8], from: usize, scratch: &'a mut ScanBuffer) -> Self {
         Words { text, separators: &mut scratch.0, taken: 0, found: 0, scanned: from, start: from, line_ended: true }
     }
 

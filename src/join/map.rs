@@ -11,19 +11,20 @@ use crate::io::chunks::{Chunk, ChunkStream};
 use crate::io::lines::LineWriter;
 
 pub struct Mapper<'a> {
+    step: &'a Step,
     emitter: Box<dyn Emitter + 'a>,
     instances: InstanceParser,
     weights: WeightParser,
 }
 
 impl<'a> Mapper<'a> {
-    pub fn new(step: &Step, out: &'a mut LineWriter) -> Result<Self> {
+    pub fn new(step: &'a Step, out: &'a mut LineWriter) -> Result<Self> {
         let emitter = step.emitter(out)?;
-        Ok(Mapper { emitter, instances: InstanceParser::new(step.shape.needs), weights: WeightParser::default() })
+        Ok(Mapper { step, emitter, instances: InstanceParser::new(step.shape.needs), weights: WeightParser::default() })
     }
 
     pub fn map(&mut self, stream: &mut ChunkStream, content: Content) -> Result<()> {
-        let Mapper { emitter, instances, weights } = self;
+        let Mapper { emitter, instances, weights, .. } = self;
         let (mut side, origin) = match content {
             Content::Instances => (Some(Side::Instances), Origin::default()),
             Content::Weights(origin) => (Some(Side::Weights), origin),
@@ -52,6 +53,7 @@ impl<'a> Mapper<'a> {
 
     pub fn finish(mut self) -> Result<Counters> {
         self.emitter.finish()?;
+        self.step.count_weights((self.weights.count * self.step.join.copies_of_a_weight()) as i64, self.emitter.out());
         let mut counters = Counters::default();
         counters[Counter::Instances] = self.instances.count;
         counters[Counter::Weights] = self.weights.count;

@@ -5,11 +5,12 @@
 //! what the lines between the steps look like.
 
 mod batched;
+mod input;
 pub mod map;
 mod per_feature;
 pub mod wire;
 
-use crate::counters::Counters;
+use crate::counters::{Counter, Counters};
 use crate::error::Result;
 use crate::failure;
 use crate::format::rows::Batch;
@@ -30,9 +31,12 @@ pub trait Emitter {
         Ok(())
     }
 
+    /// Writes what is held back.
     fn finish(&mut self) -> Result<()> {
         Ok(())
     }
+
+    fn out(&mut self) -> &mut LineWriter;
 }
 
 /// One task's view of its job.
@@ -52,9 +56,18 @@ impl Step {
 
     pub fn reduce(&self, input: &mut ChunkStream, out: &mut LineWriter) -> Result<Counters> {
         settings::check_partitioning(self.join.strategy().tags_first_job())?;
-        match self.join.strategy() {
-            Strategy::Batched => batched::reduce::reduce(self, input, out),
-            _ => per_feature::reduce::reduce(self, input, out),
+        let counters = match self.join.strategy() {
+            Strategy::Batched => batched::reduce::reduce(self, input, out)?,
+            _ => per_feature::reduce::reduce(self, input, out)?,
+        };
+        self.count_weights(-(counters[Counter::JoinedWeights] as i64), out);
+        Ok(counters)
+    }
+
+    /// Secondary-sort sends no counts, so that its lines may come from any program.
+    fn count_weights(&self, count: i64, out: &mut LineWriter) {
+        if self.join.strategy() != Strategy::SecondarySort {
+            wire::side::put_weight_count(&mut out.buffer, count);
         }
     }
 

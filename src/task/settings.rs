@@ -53,7 +53,10 @@ pub fn check_partitioning(tagged: bool) -> Result<()> {
         class.ends_with("BinaryPartitioner") && tagged && key_fields == 2 && drops_tag
     };
     let splits_at_tabs = setting("stream_map_output_field_separator").is_none_or(|text| text == "\t");
-    if number("mapreduce_job_reduces").unwrap_or(1) <= 1 || (splits_at_tabs && (key_fields == 1 || by_first_field)) {
+    let has_values = setting("stream_map_output").is_none_or(|kind| kind.eq_ignore_ascii_case("text"));
+    if number("mapreduce_job_reduces").unwrap_or(1) <= 1
+        || (splits_at_tabs && has_values && (key_fields == 1 || by_first_field))
+    {
         return Ok(());
     }
     let remedy = if tagged { TAGGED_KEY_FLAGS } else { "-D stream.num.map.output.key.fields=1" };

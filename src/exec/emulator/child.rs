@@ -24,7 +24,7 @@ use crate::failure;
 use crate::io::chunks::{Chunk, ChunkStream};
 use crate::io::cleanup::Undo;
 use crate::io::lines::{ExactLines, LineWriter};
-use crate::threads::{join, lock, spawn};
+use crate::threads::{Permit, join, lock, spawn};
 
 const STDERR_TAIL: usize = 4 * KIB;
 /// Hadoop buffers this much input, so it does not notice a program that leaves less than this unread.
@@ -35,17 +35,18 @@ const MOST_COUNTERS: usize = 120;
 type TaskCounters = BTreeMap<(String, String), i64>;
 
 /// Names a task, and gives its program the variables that Hadoop would.
-pub struct Task {
+pub struct Task<'a> {
     is_map: bool,
     number: usize,
     pub variables: Vec<(&'static str, OsString)>,
-    /// Whether what the program counts is kept.
-    pub counts: bool,
+    /// Whether what the program writes and counts is kept.
+    pub is_kept: bool,
+    pub long_lines: Permit<'a>,
 }
 
-impl Task {
-    pub fn new(is_map: bool, number: usize) -> Task {
-        Task { is_map, number, variables: Vec::new(), counts: true }
+impl<'a> Task<'a> {
+    pub fn new(is_map: bool, number: usize, long_lines: Permit<'a>) -> Self {
+        Task { is_map, number, variables: Vec::new(), is_kept: true, long_lines }
     }
 
     fn id(&self) -> String {
@@ -144,7 +145,7 @@ impl<'a> Launcher<'a> {
                 })
             });
             let feeding = feeding.inspect_err(|_| kill(pid))?;
-            let collected = self.collect(stdout, program, collect).inspect_err(|_| kill(pid));
+            let collected = self.collect(task, stdout, program, collect).inspect_err(|_| kill(pid));
             // Not reaped yet, so that its id cannot go to another process while it may still be killed.
             while waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)
                 .is_err_and(|e| e == rustix::io::Errno::INTR)
@@ -186,6 +187,9 @@ impl<'a> Launcher<'a> {
         for (name, value) in &task.variables {
             command.env(name, value).env(format!("mapreduce_{name}"), value);
         }
+        let own = if task.is_map { "mapreduce.map.env" } else { "mapreduce.reduce.env" };
+        let settings = properties.get(own).or(properties.get("mapred.child.env")).unwrap_or_default();
+        command.envs(settings.split(',').filter_map(|setting| setting.trim().split_once('=')));
         command.envs(self.job.environment.iter().map(|(name, value)| (name, value)));
         command.current_dir(directory).process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
@@ -193,6 +197,7 @@ impl<'a> Launcher<'a> {
 
     fn collect(
         &self,
+        task: &Task,
         stdout: std::process::ChildStdout,
         program: &str,
         mut take: impl FnMut(&[u8]) -> Result<()>,
@@ -200,7 +205,11 @@ impl<'a> Launcher<'a> {
         enlarge(&stdout);
         let mut stream = ChunkStream::new(stdout, &format!("the output of {program}"), self.emulator.slots.output);
         let (mut chunk, mut lines) = (Chunk::default(), ExactLines::default());
-        while stream.next(&mut chunk)? {
+        let wait = || {
+            task.long_lines.take();
+            Ok(())
+        };
+        while stream.next_guarded(&mut chunk, wait)? {
             lines.for_each(chunk.text(), |_, line| take(line))?;
         }
         Ok(())
@@ -230,7 +239,7 @@ impl<'a> Launcher<'a> {
 
     fn count(&self, task: &Task, counted: TaskCounters) -> Result<()> {
         let mut counters = lock(&self.counters);
-        for (name, amount) in counted.into_iter().filter(|_| task.counts) {
+        for (name, amount) in counted.into_iter().filter(|_| task.is_kept) {
             let total = counters.entry(name).or_default();
             *total = total.wrapping_add(amount);
         }

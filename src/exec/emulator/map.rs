@@ -15,18 +15,19 @@ use crate::threads::lock;
 const SPILLED_AT_PERCENT: usize = 80;
 /// The runs of all partitions together, whose list is in memory. Past this they are merged early.
 const MOST_RUNS: usize = 16_000;
+const FEWEST_RUNS: usize = 4;
 
 pub fn run(running: &Running, slot: usize, buffer: &mut SortBuffer, number: usize, split: &Split) -> Result<()> {
     let Running { rules, job, launcher, emulator, .. } = running;
-    let mut task = Task::new(true, number);
+    let mut task = Task::new(true, number, running.long_lines.permit());
     task.variables = vec![
         ("map_input_file", OsString::from_iter(["file:".as_ref(), split.source.absolute_path().as_os_str()])),
         ("map_input_start", split.start.to_string().into()),
         ("map_input_length", split.length.or(split.source.size).unwrap_or(0).to_string().into()),
     ];
-    let permit = running.long_lines.permit();
+    let limits = if job.is_chained { emulator.slots.output } else { emulator.slots.input };
     let feed = |input: &mut LineWriter| {
-        split.feed(input, rules.offset_separator.as_deref(), emulator.slots.input, emulator.progress, || permit.take())
+        split.feed(input, rules.offset_separator.as_deref(), limits, emulator.progress, || task.long_lines.take())
     };
     if rules.reducers == 0 {
         let mut out = running.create_part(number)?;
@@ -54,7 +55,7 @@ struct Spiller<'a> {
     running: &'a Running<'a>,
     slot: usize,
     number: usize,
-    task: &'a Task,
+    task: &'a Task<'a>,
 }
 
 impl Spiller<'_> {
@@ -71,7 +72,7 @@ impl Spiller<'_> {
             partition.records += run.records;
             partition.bytes += run.bytes;
             partition.runs.push(chain);
-            let most = (MOST_RUNS / partitions.len()).max(8);
+            let most = (MOST_RUNS / partitions.len()).max(FEWEST_RUNS);
             if partition.runs.len() <= most {
                 return Ok(());
             }

@@ -24,6 +24,7 @@ use self::rules::Rules;
 use self::slots::Slots;
 use super::{Executor, Job, Report};
 use crate::error::{Context, Result};
+use crate::io::cleanup::exit_if_stuck;
 use crate::io::lines::LineWriter;
 use crate::io::output::part_name;
 use crate::io::progress::Progress;
@@ -31,6 +32,10 @@ use crate::io::sort::SortBuffer;
 use crate::io::source::total_size;
 use crate::io::spill::{Chain, Spill};
 use crate::threads::{Exclusive, in_parallel, lock};
+use crate::usage;
+
+/// A partition's list of runs takes under a quarter of this, which the sort buffer's unused fifth makes up for.
+const PARTITION_COST: usize = 4 << 10;
 
 pub struct Emulator<'a> {
     pub slots: Slots,
@@ -54,6 +59,7 @@ struct Running<'a> {
     partitions: Vec<Mutex<Partition>>,
     /// Held by the one task that may have long lines, for which the budget has room once.
     long_lines: Exclusive,
+    reads_pipes: bool,
 }
 
 #[derive(Default)]
@@ -66,6 +72,9 @@ struct Partition {
 impl Executor for Emulator<'_> {
     fn run(&mut self, job: &Job) -> Result<Report> {
         let rules = Rules::of(job, self.shuffle_seed)?;
+        if rules.reducers > self.slots.sort_buffer / PARTITION_COST {
+            return Err(usage!("{} reducers need more --memory, or fewer --threads", rules.reducers));
+        }
         let sources = split::list(&job.inputs, rules.recursive)?;
         let splits = split::cut(&sources, &job.properties, self.split_size)?;
         fs::create_dir_all(&job.output).context(|| format!("cannot create {}", job.output.display()))?;
@@ -74,6 +83,7 @@ impl Executor for Emulator<'_> {
             spill: Spill::new(self.scratch, self.slots.count),
             partitions: (0..rules.reducers).map(|_| Mutex::default()).collect(),
             long_lines: Exclusive::default(),
+            reads_pipes: sources.iter().any(|source| source.size.is_none()),
             emulator: self,
             job,
             rules,
@@ -105,7 +115,11 @@ impl Running<'_> {
             let (mut state, next) = (new_state(), || lock(&queue).next());
             while let Some(task) = next() {
                 if let Err(error) = run(slot, &mut state, task) {
-                    lock(&first_error).get_or_insert(error);
+                    let mut first = lock(&first_error);
+                    if first.is_none() && self.reads_pipes {
+                        exit_if_stuck(&error);
+                    }
+                    first.get_or_insert(error);
                     *lock(&queue) = 0..0;
                     self.launcher.kill_all();
                 }

@@ -13,9 +13,9 @@ use crate::threads::lock;
 pub fn run(running: &Running, slot: usize, number: usize) -> Result<()> {
     let Running { rules, job, launcher, emulator, spill, .. } = running;
     let mut partition = std::mem::take(&mut *lock(&running.partitions[number]));
-    let permit = running.long_lines.permit();
+    let mut task = Task::new(false, number, running.long_lines.permit());
     if partition.runs.iter().any(|run| run.longest_frame() > MIB / 2) {
-        permit.take();
+        task.long_lines.take();
     }
     narrow(&mut partition.runs, usize::MAX, emulator.slots.sort_buffer, || spill.chain(slot))?;
     let (mut out, mut grouper) = (running.create_part(number)?, rules.order.grouper());
@@ -27,8 +27,7 @@ pub fn run(running: &Running, slot: usize, number: usize) -> Result<()> {
         return out.flush();
     };
     // Hadoop starts the reducer of an empty partition, but keeps nothing that it writes or counts.
-    let mut task = Task::new(false, number);
-    task.counts = partition.records > 0;
+    task.is_kept = partition.records > 0;
     let feed = |input: &mut LineWriter| {
         let mut unreported = 0;
         merge(&partition.runs, |record| {
@@ -40,7 +39,7 @@ pub fn run(running: &Running, slot: usize, number: usize) -> Result<()> {
         })
     };
     launcher.run(&task, reducer, feed, |line| {
-        if task.counts {
+        if task.is_kept {
             rules.file_output.join(rules.reduce_output.split(line), rules.reduce_output.key_only, &mut out.buffer);
         }
         out.flush_if_full()

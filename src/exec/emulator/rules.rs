@@ -68,9 +68,6 @@ impl Rules {
             return Err(usage!("-D {name}={value} would change the result, and is not emulated"));
         }
         let reducers = properties.parsed(name::REDUCERS, 1)?;
-        if reducers > 100_000 {
-            return Err(usage!("{reducers} reducers are past the emulator's limit of 100000"));
-        }
         let map_output = line_rule(properties, "map")?;
         if map_output.key_only && reducers > 0 {
             return Err(usage!("-D stream.map.output=keyonlytext is emulated only with no reducers"));

@@ -73,6 +73,10 @@ impl<'a> BlockEmitter<'a> {
 }
 
 impl Emitter for BlockEmitter<'_> {
+    fn out(&mut self) -> &mut LineWriter {
+        self.weights.outlet.out
+    }
+
     fn instances(&mut self, text: &[u8], batch: &Batch) -> Result<()> {
         self.block.add(text, batch);
         Ok(())

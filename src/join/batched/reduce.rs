@@ -7,8 +7,9 @@ use crate::codec::{Decoder, damaged};
 use crate::counters::{Counter, Counters};
 use crate::error::Result;
 use crate::io::chunks::ChunkStream;
-use crate::io::lines::{LineWriter, for_each_line};
+use crate::io::lines::LineWriter;
 use crate::io::spill::{ChainWriter, Spill};
+use crate::join::input::forwarding;
 use crate::join::wire::batched::{self as wire, Asker, Tagged};
 use crate::join::{Step, check_agreement};
 use crate::lookup::bucket::{Answerer, Bucket, Lookup};
@@ -25,12 +26,12 @@ pub fn reduce(step: &Step, input: &mut ChunkStream, out: &mut LineWriter) -> Res
     let table =
         Table::new((resources.workspace * 5 / 8).max(resources.limits.held_line * 3 / 2), u64::MAX, step.shape)?;
     let (spill, counters) = (resources.spill(), Counters::default());
-    let mut reducer = Reducer { resources, table, spill, stage: Stage::Empty, answers: Vec::new(), counters, out };
+    let mut reducer = Reducer { resources, table, spill, stage: Stage::Empty, answers: Vec::new(), counters };
     let (mut groups, mut agreed, mut buffer) = (Groups::default(), step.join.buckets, Vec::new());
-    for_each_line(input, |line| {
+    forwarding(input, out, |line, out| {
         let (key, tagged) = wire::read_tagged(line, &mut buffer)?;
         if groups.is_new(key)? {
-            reducer.finish_bucket()?;
+            reducer.finish_bucket(out)?;
             groups.enter(key);
         }
         match tagged {
@@ -40,15 +41,15 @@ pub fn reduce(step: &Step, input: &mut ChunkStream, out: &mut LineWriter) -> Res
             }
             Tagged::Requests { buckets, asker, records } => {
                 check_agreement("--buckets", &mut agreed, buckets)?;
-                reducer.add_requests(asker, records)
+                reducer.add_requests(asker, records, out)
             }
             Tagged::Rows(rows) => {
-                wire::put_forwarded(&mut reducer.out.buffer, rows);
-                reducer.out.flush_if_full()
+                wire::put_forwarded(&mut out.buffer, rows);
+                out.flush_if_full()
             }
         }
     })?;
-    reducer.finish_bucket()?;
+    reducer.finish_bucket(out)?;
     Ok(reducer.counters)
 }
 
@@ -76,7 +77,6 @@ struct Reducer<'a> {
     stage: Stage,
     answers: Vec<u8>,
     counters: Counters,
-    out: &'a mut LineWriter,
 }
 
 impl Reducer<'_> {
@@ -95,7 +95,7 @@ impl Reducer<'_> {
         weights.flush_if_full()
     }
 
-    fn add_requests(&mut self, asker: Asker, records: &[u8]) -> Result<()> {
+    fn add_requests(&mut self, asker: Asker, records: &[u8], out: &mut LineWriter) -> Result<()> {
         self.stage = match std::mem::replace(&mut self.stage, Stage::Empty) {
             Stage::Empty => self.load(self.spill.chain(0).into())?,
             Stage::Collecting { weights, count } => self.load(Pile { chain: weights.finish()?, records: count })?,
@@ -110,7 +110,7 @@ impl Reducer<'_> {
             put_answers(&mut self.answers, answers);
             Ok(())
         })?;
-        self.emit_answers(asker)
+        self.emit_answers(asker, out)
     }
 
     fn load(&mut self, weights: Pile) -> Result<Stage> {
@@ -123,16 +123,16 @@ impl Reducer<'_> {
         Ok(Stage::Overflowed(Box::new(Overflow { weights, requests, askers })))
     }
 
-    fn emit_answers(&mut self, asker: Asker) -> Result<()> {
+    fn emit_answers(&mut self, asker: Asker, out: &mut LineWriter) -> Result<()> {
         if (self.answers.len() / (8 * self.table.shape().models)) as u64 != asker.count {
             return Err(damaged());
         }
-        wire::put_answers(&mut self.out.buffer, asker, &self.answers);
+        wire::put_answers(&mut out.buffer, asker, &self.answers);
         recycle(&mut self.answers, MIB);
-        self.out.flush_if_full()
+        out.flush_if_full()
     }
 
-    fn finish_bucket(&mut self) -> Result<()> {
+    fn finish_bucket(&mut self, out: &mut LineWriter) -> Result<()> {
         if let Stage::Overflowed(overflow) = std::mem::replace(&mut self.stage, Stage::Empty) {
             let requests = Pile { chain: overflow.requests.finish()?, records: u64::MAX };
             let bucket = Bucket { weights: vec![overflow.weights], requests: vec![requests] };
@@ -147,7 +147,7 @@ impl Reducer<'_> {
                     for _ in 0..asker.count.saturating_mul(self.table.shape().models as u64) {
                         put_answers(&mut self.answers, &[answers.take()?]);
                     }
-                    self.emit_answers(asker)?;
+                    self.emit_answers(asker, out)?;
                 }
                 Ok(())
             })?;

@@ -9,7 +9,8 @@ use crate::codec::{Decoder, damaged};
 use crate::error::{Error, Result};
 use crate::failure;
 use crate::io::chunks::ChunkStream;
-use crate::io::lines::{LineWriter, for_each_line};
+use crate::io::lines::LineWriter;
+use crate::join::input::settling;
 use crate::join::wire::batched::{self as wire, Joined, RowsPart};
 use crate::lookup::block::Block;
 use crate::score::{Answer, Scorer, Sink};
@@ -19,7 +20,7 @@ use crate::task::groups::{Groups, unsorted};
 pub fn sum<S: Sink>(input: &mut ChunkStream, shape: Shape, scorer: &mut Scorer<S>, out: &mut LineWriter) -> Result<()> {
     let (mut groups, mut buffer, mut arrived) = (Groups::default(), Vec::new(), Arrived::default());
     let (mut block, mut answers) = (Block::default(), Vec::new());
-    for_each_line(input, |line| {
+    settling(input, |line| {
         let (name, joined) = wire::read_joined(line, &mut buffer)?;
         if groups.is_new(name)? {
             std::mem::take(&mut arrived).check_complete()?;

@@ -30,6 +30,10 @@ impl<'a> FeatureEmitter<'a> {
 }
 
 impl Emitter for FeatureEmitter<'_> {
+    fn out(&mut self) -> &mut LineWriter {
+        self.out
+    }
+
     fn instances(&mut self, text: &[u8], batch: &Batch) -> Result<()> {
         for (terms, head) in batch.rows.instances(batch.names.len()) {
             let id = head.map_or(&batch.open_id[..], |head| head.id);

@@ -9,8 +9,9 @@ use crate::budget::KIB;
 use crate::counters::{Counter, Counters};
 use crate::error::{Result, quoted};
 use crate::io::chunks::ChunkStream;
-use crate::io::lines::{LineWriter, for_each_line};
+use crate::io::lines::LineWriter;
 use crate::io::spill::{Chain, HEADER, Spill};
+use crate::join::input::forwarding;
 use crate::join::wire::per_feature::{self as wire, FeatureKey, Tagged, Use};
 use crate::join::{Step, check_agreement};
 use crate::lookup::cell::Cell;
@@ -28,10 +29,9 @@ pub fn reduce(step: &Step, input: &mut ChunkStream, out: &mut LineWriter) -> Res
         answers: Vec::new(),
         waiting: Waiting::default(),
         counters: Counters::default(),
-        out,
     };
-    for_each_line(input, |line| reducer.take(line))?;
-    reducer.finish_group()?;
+    forwarding(input, out, |line, out| reducer.take(line, out))?;
+    reducer.finish_group(out)?;
     Ok(reducer.counters)
 }
 
@@ -45,14 +45,13 @@ struct Reducer<'a> {
     answers: Vec<u8>,
     waiting: Waiting,
     counters: Counters,
-    out: &'a mut LineWriter,
 }
 
 impl Reducer<'_> {
-    fn take(&mut self, line: &[u8]) -> Result<()> {
+    fn take(&mut self, line: &[u8], out: &mut LineWriter) -> Result<()> {
         let (key, tagged) = wire::read_tagged(line, self.step.shape)?;
         if self.groups.is_new(key)? {
-            self.finish_group()?;
+            self.finish_group(out)?;
             self.groups.enter(key);
             if !matches!(tagged, Tagged::Instance(_))
                 && let Some(salt) = FeatureKey::read(key, self.salted)?.salt
@@ -79,11 +78,11 @@ impl Reducer<'_> {
                 if self.answers.is_empty() {
                     self.settle()?;
                 }
-                wire::put_answered(&mut self.out.buffer, used, &self.answers);
+                wire::put_answered(&mut out.buffer, used, &self.answers);
             }
-            Tagged::Instance(record) => wire::put_forwarded(&mut self.out.buffer, record),
+            Tagged::Instance(record) => wire::put_forwarded(&mut out.buffer, record),
         }
-        self.out.flush_if_full()
+        out.flush_if_full()
     }
 
     fn settle(&mut self) -> Result<()> {
@@ -94,12 +93,12 @@ impl Reducer<'_> {
         Ok(())
     }
 
-    fn finish_group(&mut self) -> Result<()> {
+    fn finish_group(&mut self, out: &mut LineWriter) -> Result<()> {
         if !self.waiting.is_empty() {
             self.settle()?;
             self.counters[Counter::SpilledBytes] += std::mem::take(&mut self.waiting).drain(|used| {
-                wire::put_answered(&mut self.out.buffer, used, &self.answers);
-                self.out.flush_if_full()
+                wire::put_answered(&mut out.buffer, used, &self.answers);
+                out.flush_if_full()
             })?;
         }
         self.cells = [Cell::EMPTY; MOST_MODELS];

@@ -4,8 +4,9 @@ use crate::error::{Result, quoted};
 use crate::failure;
 use crate::format::rows::Head;
 use crate::io::chunks::ChunkStream;
-use crate::io::lines::{LineWriter, for_each_line};
+use crate::io::lines::LineWriter;
 use crate::io::words::BYTE_ORDER_MARK;
+use crate::join::input::settling;
 use crate::join::wire::per_feature::{self as wire, Joined};
 use crate::score::{Answer, Scorer, Sink};
 use crate::spec::Shape;
@@ -22,7 +23,7 @@ pub fn sum<S: Sink>(
     out: &mut LineWriter,
 ) -> Result<()> {
     let mut summer = Summer { scorer, out, groups: Groups::default(), record: None, from_join, plain_key: None };
-    for_each_line(input, |line| {
+    settling(input, |line| {
         let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
         if line.iter().all(|byte| b" \t".contains(byte)) {
             return Ok(());

@@ -2,6 +2,7 @@
 
 pub(super) mod batched;
 pub(super) mod per_feature;
+pub(super) mod side;
 
 use crate::error::{Error, Result, quoted};
 use crate::failure;

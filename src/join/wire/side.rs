@@ -1,0 +1,32 @@
+//! Side records: lines that are no part of the join, and cross both jobs unchanged under every strategy.
+//!
+//! ```text
+//! __weights  3  count      the _ are spaces, with which no other key begins
+//! ```
+//!
+//! Mappers count the weights that they write, and reducers count down those that they read. The counts meet at one
+//! `sum-reducer`, where they must cancel: a reducer alone cannot tell a lost weight from one that never was.
+
+use super::Fields;
+use crate::number::{parse_integer, put_integer};
+
+pub enum SideRecord {
+    Weights(i64),
+}
+
+pub fn put_weight_count(out: &mut Vec<u8>, count: i64) {
+    if count != 0 {
+        out.extend_from_slice(b"  weights\t3\t");
+        put_integer(out, count);
+        out.push(b'\n');
+    }
+}
+
+#[inline]
+pub fn read(line: &[u8]) -> Option<SideRecord> {
+    let mut fields = Fields::of(line.strip_prefix(b"  ")?);
+    match (fields.next()?, fields.next()?, fields.rest()?) {
+        (b"weights", b"3", count) => parse_integer(count).map(SideRecord::Weights),
+        _ => None,
+    }
+}
