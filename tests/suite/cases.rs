@@ -3,7 +3,7 @@
 use bstr::BString;
 
 use crate::support::engines::Engine;
-use crate::support::process::{Finished, sort};
+use crate::support::process::Finished;
 use crate::support::workspace::{INSTANCES, WEIGHTS, Workspace};
 use crate::support::{oracle, rows};
 
@@ -152,7 +152,8 @@ cases! {
     a_bad_weight_far_into_a_file:
         job("L1 1 0 a:1\n", "a\t0.25\r\n".repeat(200_000) + "b\toops\r\n").fails_at(WEIGHTS, 200_001, "oops");
     the_first_bad_line_is_the_one_reported:
-        job("L 1 0 a:1\n".repeat(100_000) + &"L 1 0 oops\n".repeat(100_000), AB).fails_at(INSTANCES, 100_001, "oops");
+        job("L 1 0 a:1\n".repeat(100_000) + &"L 1 0 oops\n".repeat(100_000), AB)
+            .fails_first_at(INSTANCES, 100_001, "oops");
 }
 
 struct Case(Workspace);
@@ -209,6 +210,15 @@ impl Case {
         }
     }
 
+    /// For a file with more bad lines after `line`.
+    fn fails_first_at(&self, file: &str, line: usize, offending_text: &str) {
+        for engine in Engine::ALL {
+            let place =
+                if engine.reports_the_first_bad_line() { engine.place(&self.0, file, line) } else { file.into() };
+            engine.run(&self.0).fails().says(&place).says(offending_text);
+        }
+    }
+
     fn fails_saying(&self, words: &[&str]) {
         for engine in Engine::ALL {
             words.iter().copied().fold(engine.run(&self.0).fails(), Finished::says);
@@ -217,7 +227,7 @@ impl Case {
 
     fn gives_on(&self, engine: Engine, rows: &[u8]) {
         let finished = engine.run(&self.0).succeeds();
-        let in_order = |text: &[u8]| if engine.keeps_input_order() { BString::from(text) } else { sort(text) };
+        let in_order = |text: &[u8]| if engine.keeps_input_order() { BString::from(text) } else { rows::sorted(text) };
         assert_eq!(in_order(&finished.stdout), in_order(rows), "{}", finished.label);
     }
 }

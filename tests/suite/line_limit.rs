@@ -2,6 +2,8 @@
 
 use crate::support::engines::{Engine, Fit};
 use crate::support::process::{Finish, Finished};
+use crate::support::rows;
+use crate::support::strategy::Strategy;
 use crate::support::workspace::{INSTANCES, WEIGHTS, Workspace};
 
 const LIMIT: usize = 16 << 20;
@@ -20,9 +22,11 @@ fn assert_legal(instances: String, weights: String, rows: &str) {
         workspace.score(INSTANCES, WEIGHTS).finish(),
         workspace.score(INSTANCES, "-").write_stdin(weights).finish(),
     ];
-    for finished in runs.map(Finished::succeeds) {
+    let emulated = Strategy::ALL.map(|strategy| Engine::Emulator(strategy, 2).run(&workspace));
+    let piped = Engine::Pipe(Strategy::Batched).run(&workspace);
+    for finished in runs.into_iter().chain(emulated).chain([piped]).map(Finished::succeeds) {
         // Not `assert_eq`, which would print the long line.
-        assert!(finished.stdout == rows, "{}: wrong rows", finished.label);
+        assert!(rows::sorted(&finished.stdout) == rows, "{}: wrong rows", finished.label);
     }
 }
 
@@ -57,7 +61,7 @@ fn one_byte_more_fails_naming_the_limit() {
         [(Workspace::with_job(instances, "a\t1\n"), INSTANCES), (Workspace::with_job("L1 1 0 a:1\n", weights), WEIGHTS)]
     {
         workspace.score(INSTANCES, WEIGHTS).finish().fails().says(&format!("{file}:2:")).says("16 MiB");
-        for engine in Engine::ALL {
+        for engine in Engine::fewer(1) {
             let finished = engine.run(&workspace).fails().says(&engine.place(&workspace, file, 2)).says("16 MiB");
             assert!(finished.stderr.len() < 1_000, "{}: the error holds the whole line", finished.label);
         }

@@ -2,10 +2,11 @@
 
 use bstr::ByteSlice;
 
-use crate::support::engines::Fit;
-use crate::support::peak;
+use crate::support::engines::{Fit, TEMP_DIR, assert_no_temporary_files};
 use crate::support::process::{Finished, LOCAL_RUNNER, MAPPER, REDUCER, SUM_REDUCER, filter};
+use crate::support::strategy::Strategy;
 use crate::support::workspace::{INSTANCES, WEIGHTS, Workspace};
+use crate::support::{peak, rows};
 
 const HOT_USES: usize = 5_000_000;
 const REDUCER_MIB: usize = 16;
@@ -137,4 +138,83 @@ fn the_budget_holds_with_long_lines_among_ordinary_ones() {
     workspace.write(INSTANCES, instances);
     workspace.write(WEIGHTS, weights);
     score_within(48, &workspace, WEIGHTS, "8", &rows).says(Fit::Neither.phrase());
+}
+
+/// Runs `reducer` at its smallest budget on the file `input`. It must spill, and only into its `--temp-dir`.
+#[track_caller]
+fn reduce_on_disk(workspace: &Workspace, strategy: Strategy) -> Finished {
+    workspace.create_dir(TEMP_DIR);
+    let command_line = [&[REDUCER][..], &strategy.flag(), &["--memory", "16M", "--temp-dir", TEMP_DIR]].concat();
+    let finished = run_within(REDUCER_MIB, workspace, &command_line, "input");
+    assert_no_temporary_files(workspace);
+    finished
+}
+
+#[test]
+fn a_salted_group_spills_while_it_waits_for_its_weight() {
+    let mapped = Strategy::Salted.map("ID 1 0 hot:1\nhot\t0.5\n", &["--salts", "1"]).succeeds().stdout.to_string();
+    let line = |tag| mapped.split_inclusive('\n').find(|line| line.split('\t').nth(1) == Some(tag)).unwrap();
+    // 32 MB of ids.
+    let ids = || (1_000_000..2_000_000).map(|id| format!("an-id-of-32-bytes-in-all-{id}"));
+    let (before, after) = line("1").split_once("ID").unwrap();
+    let workspace = Workspace::empty();
+    workspace.write("input", ids().map(|id| [before, &id, after].concat()).collect::<String>() + line("0"));
+    let joined = reduce_on_disk(&workspace, Strategy::Salted).stdout;
+    assert!(rows::sorted(&joined) == ids().map(|id| id + "\t0.5\n").collect::<String>(), "wrong lines");
+}
+
+#[test]
+fn a_batched_bucket_that_outgrows_the_budget_is_split_on_disk() {
+    // 28 MB of weights.
+    let (workspace, rows) = spread_job(1_000_000, 25_000);
+    let flags = ["--strategy", "batched", "--buckets", "1", "--memory", "16M"];
+    let mapped = run_within(16, &workspace, &[&[MAPPER, INSTANCES, WEIGHTS][..], &flags].concat(), "/dev/null");
+    workspace.write("input", rows::sorted(&mapped.stdout));
+    workspace.write("input", rows::sorted(&reduce_on_disk(&workspace, Strategy::Batched).stdout));
+    let summed = run_within(16, &workspace, &[&[SUM_REDUCER][..], &flags].concat(), "input");
+    assert!(rows::sorted(&summed.stdout) == rows::sorted(rows.as_bytes()), "wrong rows");
+}
+
+#[track_caller]
+fn run_with_children_within(mib: usize, workspace: &Workspace, arguments: &str) -> Finished {
+    let arguments = format!("{arguments} --memory {mib}M --threads 64");
+    let command_line: Vec<_> = [LOCAL_RUNNER].into_iter().chain(arguments.split(' ')).collect();
+    let (finished, peak) = peak::sample_with_children(workspace, &command_line);
+    let finished = finished.succeeds();
+    println!("{}: {} KiB", finished.label, peak >> 10);
+    assert!((1..=mib << 20).contains(&peak), "{}: a peak of {} KiB, in {mib} MiB", finished.label, peak >> 10);
+    finished
+}
+
+#[test]
+fn the_emulator_and_its_children_share_the_budget() {
+    // 42 MB of weights and 23 MB of instances.
+    let (workspace, rows) = spread_job(1_500_000, 50_000);
+    let rows = rows::sorted(rows.as_bytes());
+    for (mib, flags) in [
+        (48, "--strategy batched --reducers 1 --buckets 1"),
+        (48, "--strategy secondary-sort --reducers 1"),
+        (48, "--strategy salted --reducers 3 --salts 2"),
+        (128, "--strategy batched --reducers 8 --buckets 8 --split-size 8M"),
+    ] {
+        let arguments = format!("score --instances {INSTANCES} --weights {WEIGHTS} {flags}");
+        let finished = run_with_children_within(mib, &workspace, &arguments);
+        assert!(rows::sorted(&finished.stdout) == rows, "{}: wrong rows", finished.label);
+    }
+}
+
+/// One split overflows the sort buffer many times. Small splits leave more runs than one pass can merge.
+#[test]
+fn a_partition_larger_than_the_budget_is_sorted_within_it() {
+    const LINES: usize = 500_000;
+    let line = |key: usize| format!("{key:06}\t{key:0120}\n");
+    let workspace = Workspace::empty();
+    workspace.write("input", (0..LINES).map(|position| line(position * 7_919 % LINES)).collect::<String>());
+    let sorted: String = (0..LINES).map(line).collect();
+    for split_size in ["1G", "100K"] {
+        let job =
+            format!("stream -input input -output {split_size} -mapper cat -reducer cat --split-size {split_size}");
+        run_with_children_within(48, &workspace, &job);
+        assert!(workspace.parts(split_size) == [&sorted[..]], "splits of {split_size}: wrong lines");
+    }
 }

@@ -13,7 +13,7 @@ fn every_engine_matches_the_oracle(numbers: Numbers) {
         let job = Shape { features, instances: 1_500, numbers }.generate(seed);
         let expected = oracle::score(&job.instances, &job.weights);
         let workspace = Workspace::with_job(&job.instances, &job.weights);
-        for engine in Engine::ALL {
+        for engine in Engine::fewer(seed as usize) {
             engine.assert_rows(engine.run_on_threads(&workspace, threads), &expected);
         }
     }

@@ -16,17 +16,11 @@ fn the_bundled_example_is_scored() {
     rows::assert_same(&rows::parse(&finished.stdout), &oracle::score(instances, weights), "the example");
 }
 
-/// The number that follows `label` on its line of the summary.
-fn figure(summary: &str, label: &str) -> f64 {
-    let word = summary.lines().find_map(|line| line.strip_prefix(label)?.split_whitespace().next());
-    word.and_then(|word| word.parse().ok()).unwrap_or_else(|| panic!("no figure for {label} in:\n{summary}"))
-}
-
 #[test]
 fn the_summary_counts_instances_and_uses() {
     let counts = |fit: Fit, instances: &str| {
-        let summary = Engine::Direct(fit).run(&Workspace::with_job(instances, "a\t1\nzero\t0\n")).succeeds().stderr;
-        ["instances", "features", "matched", "missing"].map(|label| figure(&summary, label))
+        let finished = Engine::Direct(fit).run(&Workspace::with_job(instances, "a\t1\nzero\t0\n")).succeeds();
+        ["instances", "features", "matched", "missing"].map(|label| finished.figure(label))
     };
     for fit in Fit::ALL {
         let [instances, features, matched, missing] = counts(fit, "");
@@ -75,8 +69,8 @@ fn a_line_on_the_wrong_side_fails() {
 fn a_small_job_spills_only_if_neither_side_fits() {
     let workspace = Workspace::with_job("L1 1 0 a:1\n", "a\t1\n");
     for fit in Fit::ALL {
-        let summary = Engine::Direct(fit).run(&workspace).succeeds().stderr;
-        assert_eq!(figure(&summary, "spilled") > 0.0, fit == Fit::Neither, "{summary}");
+        let finished = Engine::Direct(fit).run(&workspace).succeeds();
+        assert_eq!(finished.figure("spilled") > 0.0, fit == Fit::Neither, "{}", finished.stderr);
     }
 }
 

@@ -4,7 +4,7 @@ use bstr::{BString, ByteSlice};
 
 use crate::support::engines::STDIN;
 use crate::support::process::{Finish, MAPPER, REDUCER, SUM_REDUCER, command, filter, sort};
-use crate::support::workspace::Workspace;
+use crate::support::workspace::{INSTANCES, WEIGHTS, Workspace};
 use crate::support::{oracle, rows};
 
 const JOB: &str = "L1 10 2 a:3 b:5 unknown:7\nL2 1 0 a:3 a:4\nL3 1 0 unknown:7\na\t0.5\nb\t-0.25\n";
@@ -40,6 +40,27 @@ fn the_mapper_keeps_files_apart_where_cat_would_glue_them() {
     workspace.write("first", "a\t0.5");
     workspace.write("second", "b\t2");
     workspace.command(MAPPER).args(["first", "second"]).finish().succeeds().prints("a\t0\t0.5\nb\t0\t2\n");
+}
+
+#[test]
+fn one_of_several_files_may_not_mix_the_sides() {
+    for (instances, weights, place) in [
+        ("L1 1 0 a:1\nstray\t0.5\n", "a\t1\n", "instances.txt:2:"),
+        ("L1 1 0 a:1\n", "a\t1\nstray 1 0 a:1\n", "weights.txt:2:"),
+    ] {
+        let workspace = Workspace::with_job(instances, weights);
+        for arguments in [&[INSTANCES, WEIGHTS][..], &["--instances", INSTANCES, "--weights", WEIGHTS]] {
+            workspace.command(MAPPER).args(arguments).finish().fails().says(place).says("stray");
+        }
+    }
+}
+
+#[test]
+fn a_single_file_may_hold_both_sides() {
+    let workspace = Workspace::empty();
+    workspace.write("both", JOB);
+    let mapper = workspace.command(MAPPER).arg("both").finish();
+    mapper.pipe("sort").pipe(REDUCER).pipe("sort").pipe(SUM_REDUCER).succeeds().prints(ROWS);
 }
 
 #[test]

@@ -17,7 +17,8 @@ fn name_of(program: &str) -> &str {
 #[test]
 fn help_has_an_example() {
     let pages = EXECUTABLES.map(|program| (program, &["--help"][..]));
-    for (program, arguments) in pages.into_iter().chain([(LOCAL_RUNNER, &["score", "--help"][..])]) {
+    let commands = [(LOCAL_RUNNER, &["score", "--help"][..]), (LOCAL_RUNNER, &["stream", "--help"][..])];
+    for (program, arguments) in pages.into_iter().chain(commands) {
         let help = command(program).args(arguments).finish().succeeds().stdout;
         let example = help.split_once_str("Example").map(|(_, example)| example);
         assert!(example.is_some_and(|example| example.contains_str(name_of(program))), "no example in:\n{help}");

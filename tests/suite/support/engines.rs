@@ -6,12 +6,13 @@ use bstr::{BString, ByteSlice};
 use super::padding::{self, SMALLEST_BUDGET};
 use super::process::{Finish, Finished, LOCAL_RUNNER, MAPPER, REDUCER, SUM_REDUCER};
 use super::rows::{self, Row};
+use super::strategy::Strategy::{self, Batched, Salted, SecondarySort};
 use super::workspace::{INSTANCES, WEIGHTS, Workspace};
 
 /// What messages call standard input.
 pub const STDIN: &str = "stdin";
 
-const TEMP_DIR: &str = "temp";
+pub const TEMP_DIR: &str = "temp";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Engine {
@@ -19,7 +20,11 @@ pub enum Engine {
     PipeFromFiles,
     /// `cat instances.txt weights.txt | mapper | ...`
     PipeFromStdin,
+    /// `mapper --strategy NAME --instances instances.txt --weights weights.txt | ...`
+    Pipe(Strategy),
     Direct(Fit),
+    /// With this many reducers, tiny splits and shuffled values.
+    Emulator(Strategy, usize),
 }
 
 /// The paths of the direct engine, by the side that fits in memory.
@@ -34,14 +39,39 @@ impl Engine {
     pub const ALL: &[Engine] = &[
         Engine::PipeFromFiles,
         Engine::PipeFromStdin,
+        Engine::Pipe(Salted),
+        Engine::Pipe(Batched),
         Engine::Direct(Fit::Weights),
         Engine::Direct(Fit::Instances),
         Engine::Direct(Fit::Neither),
+        Engine::Emulator(SecondarySort, 1),
+        Engine::Emulator(SecondarySort, 2),
+        Engine::Emulator(SecondarySort, 7),
+        Engine::Emulator(Salted, 1),
+        Engine::Emulator(Salted, 2),
+        Engine::Emulator(Salted, 7),
+        Engine::Emulator(Batched, 1),
+        Engine::Emulator(Batched, 2),
+        Engine::Emulator(Batched, 7),
     ];
+
+    /// For costly jobs: every engine, but the emulator with only one count of reducers, which `turn` picks.
+    pub fn fewer(turn: usize) -> impl Iterator<Item = Engine> {
+        let picked = [1, 2, 7][turn % 3];
+        Engine::ALL
+            .iter()
+            .copied()
+            .filter(move |&engine| !matches!(engine, Engine::Emulator(_, count) if count != picked))
+    }
 
     /// Whether the second job joins on the line id, so that an id may not repeat.
     pub fn joins_on_ids(self) -> bool {
-        matches!(self, Engine::PipeFromFiles | Engine::PipeFromStdin)
+        !matches!(self, Engine::Direct(_) | Engine::Pipe(Batched) | Engine::Emulator(Batched, _))
+    }
+
+    /// Map tasks race, so under the emulator the bad line reported is the first of some split.
+    pub fn reports_the_first_bad_line(self) -> bool {
+        !matches!(self, Engine::Emulator(..))
     }
 
     pub fn keeps_input_order(self) -> bool {
@@ -61,6 +91,18 @@ impl Engine {
                 let input = [ahead_of_the_weights(workspace), workspace.read(WEIGHTS)].concat();
                 reduce(workspace.command(MAPPER).write_stdin(input).finish())
             }
+            Engine::Pipe(strategy) => {
+                let mut mapper = workspace.command(MAPPER);
+                mapper.args(strategy.flag()).args(["--instances", INSTANCES, "--weights", WEIGHTS]);
+                strategy.sum(strategy.join(mapper.finish()))
+            }
+            Engine::Emulator(strategy, reducers) => {
+                let mut command = strategy.emulate(workspace, reducers);
+                command.args(["--split-size", &tiny_split(workspace).to_string(), "--threads", &threads.to_string()]);
+                let finished = command.args(["--shuffle-values", &reducers.to_string()]).finish();
+                assert_no_temporary_files(workspace);
+                finished
+            }
             Engine::Direct(fit) => {
                 let finished = fit.command(workspace).args(["--threads", &threads.to_string()]).finish();
                 assert_no_temporary_files(workspace);
@@ -77,6 +119,7 @@ impl Engine {
                 format!("{STDIN}:{}:", ahead_of_the_weights(workspace).lines().count() + line)
             }
             (Engine::PipeFromStdin, _) => format!("{STDIN}:{line}:"),
+            (Engine::Emulator(..), _) => format!("{}:{line}:", workspace.path(file).canonicalize().unwrap().display()),
             _ => format!("{file}:{line}:"),
         }
     }
@@ -135,10 +178,16 @@ impl Fit {
     }
 }
 
-/// Checks the `--temp-dir` of [`Fit::command`].
+/// Checks the `--temp-dir` of [`Fit::command`] or [`Strategy::emulate`].
 #[track_caller]
 pub fn assert_no_temporary_files(workspace: &Workspace) {
     assert_eq!(workspace.list(TEMP_DIR), [""; 0], "temporary files stayed");
+}
+
+/// Cuts most jobs inside a line. Each split costs a process, so a larger job gets larger ones.
+fn tiny_split(workspace: &Workspace) -> u64 {
+    let bytes: u64 = [INSTANCES, WEIGHTS].iter().map(|file| workspace.path(file).metadata().unwrap().len()).sum();
+    (bytes / 4).max(16)
 }
 
 fn reduce(mapper: Finished) -> Finished {

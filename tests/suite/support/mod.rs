@@ -8,4 +8,5 @@ pub mod padding;
 pub mod peak;
 pub mod process;
 pub mod rows;
+pub mod strategy;
 pub mod workspace;

@@ -1,11 +1,13 @@
-//! Measures the peak resident size of one process.
+//! Measures the peak resident size of one process, or of a runner together with its children.
 //!
 //! Linux starts a child's `ru_maxrss` at the size of the process that spawned it, and the test process is large. So
 //! a small shell forks the program and exits. The test process adopts the orphan and collects its usage alone.
 
+use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus, Output, Stdio};
+use std::time::Duration;
 
 use super::process::Finished;
 use super::workspace::Workspace;
@@ -42,6 +44,36 @@ fn wait_for(pid: libc::pid_t) -> (ExitStatus, usize) {
     let reaped = unsafe { libc::wait4(pid, &mut status, 0, &mut usage) };
     assert_eq!(reaped, pid, "{}", io::Error::last_os_error());
     (ExitStatus::from_raw(status), usize::try_from(usage.ru_maxrss).unwrap() * 1024)
+}
+
+/// Runs a command line in the workspace. Returns the most bytes that it and its children were seen to hold at once.
+///
+/// The kernel keeps no such peak, so this samples. It may miss a brief one, but never reports one that was not there.
+pub fn sample_with_children(workspace: &Workspace, command_line: &[&str]) -> (Finished, usize) {
+    let [stdout, stderr] = ["measured.out", "measured.err"].map(|name| File::create(workspace.path(name)).unwrap());
+    let mut command = Command::new(command_line[0]);
+    command.args(&command_line[1..]).current_dir(workspace.root()).stdin(Stdio::null());
+    let (mut child, mut peak) = (command.stdout(stdout).stderr(stderr).spawn().unwrap(), 0);
+    while child.try_wait().unwrap().is_none() {
+        peak = peak.max(resident_with_children(child.id()).unwrap_or(0));
+        std::thread::sleep(SAMPLING_PERIOD);
+    }
+    let (stdout, stderr) = (workspace.read("measured.out").into(), workspace.read("measured.err").into());
+    (Finished::new(command_line.join(" "), Output { status: child.wait().unwrap(), stdout, stderr }), peak)
+}
+
+const SAMPLING_PERIOD: Duration = Duration::from_millis(10);
+
+fn resident_with_children(pid: u32) -> Option<usize> {
+    let field = |status: &str, name: &str| Some(status.split_once(name)?.1.split_whitespace().next()?.to_owned());
+    let resident = |status: &str| Some(field(status, "VmRSS:")?.parse::<usize>().ok()? << 10);
+    let own = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    let others =
+        fs::read_dir("/proc").ok()?.filter_map(|entry| fs::read_to_string(entry.ok()?.path().join("status")).ok());
+    let children = others.filter(|status| field(status, "PPid:") == Some(pid.to_string()));
+    // Until a child has started its program, it shows its parent's name and memory.
+    let started = children.filter(|status| field(status, "Name:") != field(&own, "Name:"));
+    Some(resident(&own)? + started.filter_map(|status| resident(&status)).sum::<usize>())
 }
 
 #[test]

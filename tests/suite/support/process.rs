@@ -66,7 +66,11 @@ impl Finished {
 
     /// Runs the next stage of a pipe on this one's output, unless this one failed.
     pub fn pipe(self, program: &str) -> Finished {
-        if self.succeeded() { filter(program, self.stdout) } else { self }
+        self.pipe_with(program, &[])
+    }
+
+    pub fn pipe_with(self, program: &str, arguments: &[&str]) -> Finished {
+        if self.succeeded() { command(program).args(arguments).write_stdin(self.stdout).finish() } else { self }
     }
 
     #[track_caller]
@@ -100,6 +104,14 @@ impl Finished {
     pub fn says(self, words: &str) -> Self {
         assert!(self.stderr.contains(words), "{}: no {words:?} in stderr:\n{}", self.label, self.stderr);
         self
+    }
+
+    /// The first figure after `label`, on the first line of stderr that has it.
+    #[track_caller]
+    pub fn figure(&self, label: &str) -> f64 {
+        let word = self.stderr.lines().find_map(|line| line.split_once(label)?.1.split_whitespace().next());
+        let figure = word.and_then(|word| word.parse().ok());
+        figure.unwrap_or_else(|| panic!("{}: no figure for {label} in:\n{}", self.label, self.stderr))
     }
 
     #[track_caller]

@@ -27,6 +27,13 @@ fn significant_digits(number: &str) -> usize {
     mantissa.replace(['-', '.'], "").trim_matches('0').len()
 }
 
+/// The lines of `output` in the order of their bytes, for engines that promise no order.
+pub fn sorted(output: &[u8]) -> BString {
+    let mut lines: Vec<_> = output.lines_with_terminator().collect();
+    lines.sort_unstable();
+    lines.concat().into()
+}
+
 /// Compares bit for bit, so `-0` is not `0`.
 #[track_caller]
 pub fn assert_same(found: &[Row], expected: &[Row], label: &str) {

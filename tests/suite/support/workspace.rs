@@ -7,7 +7,7 @@ use assert_cmd::Command;
 use bstr::BString;
 use tempfile::TempDir;
 
-use super::process::{self, LOCAL_RUNNER};
+use super::process::{self, Finish, LOCAL_RUNNER};
 
 pub const INSTANCES: &str = "instances.txt";
 pub const WEIGHTS: &str = "weights.txt";
@@ -42,6 +42,14 @@ impl Workspace {
         fs::write(path, content).unwrap();
     }
 
+    /// Writes an executable shell script. A child does the writing: if this process held the file open while another
+    /// test forked, running it could fail with "Text file busy".
+    pub fn write_script(&self, name: &str, body: &str) {
+        let mut writer = self.command("sh");
+        writer.args(["-c", r#"cat >"$0" && chmod +x "$0""#, name]);
+        writer.write_stdin(format!("#!/bin/sh\n{body}\n")).finish().succeeds();
+    }
+
     pub fn read(&self, name: &str) -> BString {
         fs::read(self.path(name)).unwrap().into()
     }
@@ -58,6 +66,15 @@ impl Workspace {
         names
     }
 
+    /// The part files of a job's output, in order. The job must have succeeded.
+    #[track_caller]
+    pub fn parts(&self, directory: &str) -> Vec<BString> {
+        let names: Vec<_> = self.list(directory).into_iter().filter(|name| !name.ends_with(".crc")).collect();
+        let parts: Vec<_> = (0..names.len().saturating_sub(1)).map(|part| format!("part-{part:05}")).collect();
+        assert_eq!(names, [&["_SUCCESS".to_owned()], &parts[..]].concat(), "wrong files in {directory}");
+        parts.iter().map(|part| self.read(&format!("{directory}/{part}"))).collect()
+    }
+
     pub fn command(&self, program: &str) -> Command {
         let mut command = process::command(program);
         command.current_dir(self.root());
@@ -68,6 +85,13 @@ impl Workspace {
     pub fn score(&self, instances: &str, weights: &str) -> Command {
         let mut command = self.command(LOCAL_RUNNER);
         command.args(["score", "--instances", instances, "--weights", weights]);
+        command
+    }
+
+    /// `local-runner stream` with `flags`, which are split at spaces.
+    pub fn stream(&self, flags: &str) -> Command {
+        let mut command = self.command(LOCAL_RUNNER);
+        command.arg("stream").args(flags.split_whitespace());
         command
     }
 }
