@@ -91,6 +91,7 @@ impl EngineFlags {
             executables: plan::executables()?,
             local_scratch: scratch.path().into(),
             intermediate: scratch.path().into(),
+            is_local: true,
             reducers: self.reducers.unwrap_or(slots.count),
             task_memory: slots.program,
             longest_line: Some(Size(slots.input.held_line)),

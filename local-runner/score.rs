@@ -11,6 +11,7 @@ use weightjoin::direct::layout::Layout;
 use weightjoin::error::Result;
 use weightjoin::io::lines::LineWriter;
 use weightjoin::io::output::{StagedOutput, part_name};
+use weightjoin::io::paths::LocalFiles;
 use weightjoin::io::progress::Progress;
 use weightjoin::plan;
 use weightjoin::score::columns::RowSink;
@@ -44,9 +45,9 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<()> {
     let mut summary = Summary::start();
     let is_emulated = arguments.engine.is_emulated(arguments.join.first_given())?;
-    let (inputs, directories) = arguments.inputs.find()?;
+    let inputs = arguments.inputs.find(&LocalFiles)?;
     let output = arguments.output.as_ref().filter(|path| path.as_os_str() != "-");
-    let staged = output.map(|path| StagedOutput::claim(path, &directories)).transpose()?;
+    let staged = output.map(|path| StagedOutput::claim(path, &inputs.roots)).transpose()?;
     // Rows on the terminal would run through the bar.
     let progress = Progress::new(staged.is_some() || !std::io::stdout().is_terminal());
     let engine = if is_emulated { emulate } else { run_direct };

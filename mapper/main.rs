@@ -75,7 +75,7 @@ fn run(arguments: Arguments, out: &mut LineWriter) -> Result<Counters> {
 
 impl Arguments {
     fn named_sources(&self) -> Result<Vec<(Source, Content)>> {
-        let find = |arguments| paths::sources(&paths::matches(arguments)?);
+        let find = |arguments| paths::sources(paths::roots(arguments)?);
         let (untold, instances, weights) = (find(&self.paths)?, find(&self.instances)?, find(&self.weights)?);
         paths::refuse_shared_pipe(&instances, &weights)?;
         let guessed = if untold.len() == 1 { Content::BothSides } else { Content::EitherSide };

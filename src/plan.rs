@@ -13,8 +13,10 @@ use crate::spec::{Inputs, Join, Strategy};
 use crate::task::manifest;
 use crate::task::settings::BINARY_PARTITIONER;
 
-/// The bytes of weights in a bucket: few enough for a task's cache, and enough for requests to share a line.
-const BUCKET_WEIGHTS: u64 = 4 * MIB as u64;
+/// The bytes of weights in a bucket whose table stays in the cache.
+const SMALLEST_BUCKET: u64 = 4 * MIB as u64;
+/// Past this many, buckets grow as far as a task's memory lets them, so that a block's requests still share lines.
+const PREFERRED_BUCKETS: u64 = 256;
 /// What is assumed of weights whose size is unknown.
 const UNKNOWN_WEIGHTS: u64 = 1024 * MIB as u64;
 const MOST_BUCKETS: usize = 16_384;
@@ -27,6 +29,8 @@ pub struct Site {
     pub local_scratch: PathBuf,
     /// A directory for what passes between jobs, on the file system that they use.
     pub intermediate: PathBuf,
+    /// Whether that file system is this machine's.
+    pub is_local: bool,
     pub reducers: usize,
     pub task_memory: Size,
     /// Where the runner keeps room for long lines itself, the longest that a task must accept.
@@ -63,7 +67,8 @@ pub fn score(join: Join, inputs: &Inputs, site: &Site, output: &Path) -> Result<
 /// A multiple of the reducers, so that each gets as many.
 fn buckets(inputs: &Inputs, site: &Site) -> usize {
     let bytes: u64 = inputs.weights.iter().map(|source| source.estimated_size().unwrap_or(UNKNOWN_WEIGHTS)).sum();
-    ((bytes / BUCKET_WEIGHTS) as usize).clamp(1, MOST_BUCKETS).next_multiple_of(site.reducers)
+    let each = (bytes / PREFERRED_BUCKETS).min(site.task_memory.0 as u64 / 8).max(SMALLEST_BUCKET);
+    ((bytes / each) as usize).clamp(1, MOST_BUCKETS).next_multiple_of(site.reducers)
 }
 
 fn write_manifest(inputs: &Inputs, site: &Site) -> Result<PathBuf> {
@@ -78,7 +83,7 @@ fn write_manifest(inputs: &Inputs, site: &Site) -> Result<PathBuf> {
 
 impl Site {
     fn name_of(&self, source: &Source) -> PathBuf {
-        source.absolute_path()
+        if self.is_local { source.absolute_path() } else { source.path.clone() }
     }
 
     /// A job with no inputs or programs yet. The lines of a `tagged` one are sorted on two fields and partitioned on one.

@@ -1,6 +1,7 @@
 //! A job's options, checked, in the form that every engine takes.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use crate::format::rows::Needs;
 use crate::format::weights::Origin;
@@ -34,9 +35,16 @@ pub struct Inputs {
     pub weights: Vec<Source>,
     /// One for each of `weights`.
     pub origins: Vec<Origin>,
+    /// The directories that were named, in which the output must not lie.
+    pub roots: Vec<PathBuf>,
 }
 
 impl Inputs {
+    /// About how much text the files hold.
+    pub fn estimated_size(&self) -> u64 {
+        self.instances.iter().chain(&self.weights).filter_map(Source::estimated_size).sum()
+    }
+
     pub fn files(&self) -> usize {
         self.instances.len() + self.weights.len()
     }

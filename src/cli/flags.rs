@@ -10,7 +10,7 @@ use crate::budget::Size;
 use crate::error::Result;
 use crate::failure;
 use crate::format::weights::Origin;
-use crate::io::paths;
+use crate::io::paths::{self, FileSystem, Root};
 use crate::join::Step;
 use crate::spec::{Inputs, Join, Shape, Strategy};
 use crate::task::Resources;
@@ -28,15 +28,14 @@ pub struct InputFlags {
 }
 
 impl InputFlags {
-    /// The files on this machine, and the directories that were named.
-    pub fn find(&self) -> Result<(Inputs, Vec<PathBuf>)> {
-        let roots = [paths::matches(&self.instances)?, paths::matches(&self.weights)?];
-        let (instances, weights) = (paths::sources(&roots[0])?, paths::sources(&roots[1])?);
+    pub fn find(&self, files: &impl FileSystem) -> Result<Inputs> {
+        let found = files.find(&[&self.instances, &self.weights])?;
+        let is_directory = |root: &&Root| root.sources.iter().any(|source| source.path != root.path);
+        let roots = found.iter().flatten().filter(is_directory).map(|root| root.path.clone()).collect();
+        let mut sides = found.into_iter().map(paths::sources);
+        let (instances, weights) = (sides.next().unwrap_or(Ok(Vec::new()))?, sides.next().unwrap_or(Ok(Vec::new()))?);
         paths::refuse_shared_pipe(&instances, &weights)?;
-        Ok((
-            Inputs { instances, origins: vec![Origin::default(); weights.len()], weights },
-            roots.into_iter().flatten().filter(|root| root.is_dir()).collect(),
-        ))
+        Ok(Inputs { instances, origins: vec![Origin::default(); weights.len()], weights, roots })
     }
 }
 

@@ -17,12 +17,19 @@ pub struct Summary {
     pub counters: Counters,
     pub engine: String,
     shuffles: Vec<String>,
+    task_cpu_ms: u64,
     started: Instant,
 }
 
 impl Summary {
     pub fn start() -> Summary {
-        Summary { counters: Counters::default(), engine: String::new(), shuffles: Vec::new(), started: Instant::now() }
+        Summary {
+            counters: Counters::default(),
+            engine: String::new(),
+            shuffles: Vec::new(),
+            task_cpu_ms: 0,
+            started: Instant::now(),
+        }
     }
 
     pub fn add_job(&mut self, job: &Job, report: &Report) {
@@ -31,6 +38,7 @@ impl Summary {
                 report.counters.get(&(GROUP.into(), counter.name().into())).map_or(0, |&count| count as u64);
         }
         self.counters[Counter::SpilledBytes] += report.spilled_bytes;
+        self.task_cpu_ms += report.task_cpu_ms;
         self.shuffles.push(format!("{}: {}", job.name, shuffle(report)));
     }
 
@@ -67,6 +75,7 @@ impl Summary {
         ];
         lines.extend(self.shuffles.iter().map(|shuffle| ("shuffle", shuffle.clone())));
         lines.push(("spilled", HumanBytes(counters[Counter::SpilledBytes]).to_string()));
+        lines.extend((self.task_cpu_ms > 0).then(|| ("task CPU", format!("{:.1} s", self.task_cpu_ms as f64 / 1e3))));
         lines.push(("time", format!("{:.2} s", self.started.elapsed().as_secs_f64())));
         lines.iter().for_each(|(name, value)| say(format_args!("{name:<10} {value}")));
         warn_if_nothing_matched(counters);

@@ -1,5 +1,8 @@
 //! Streaming's command strings, which no shell reads.
 
+use crate::error::Result;
+use crate::usage;
+
 /// Splits as the jar does: at spaces, with `'...'` or `"..."` making a word of its own. Nothing is escaped.
 pub fn split(mut command: &str) -> Vec<String> {
     let mut words = Vec::new();
@@ -13,6 +16,17 @@ pub fn split(mut command: &str) -> Vec<String> {
         command = rest;
     }
     words
+}
+
+/// The string that [`split`] turns into `words`.
+pub fn join(words: &[String]) -> Result<String> {
+    let quoted = |word: &String| match (word.contains('\''), word.contains('"')) {
+        (false, false) if !word.contains(' ') => Ok(word.clone()),
+        (false, _) => Ok(format!("'{word}'")),
+        (true, false) => Ok(format!("\"{word}\"")),
+        (true, true) => Err(usage!("Hadoop cannot pass {word} to a task, as it has both kinds of quote")),
+    };
+    Ok(words.iter().map(quoted).collect::<Result<Vec<_>>>()?.join(" "))
 }
 
 #[cfg(test)]

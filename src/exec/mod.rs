@@ -1,10 +1,11 @@
 //! Runs Streaming jobs, with no knowledge of what they compute.
 //!
 //! A [`Job`] says what the `hadoop-streaming` jar's flags say, in Hadoop's own properties. An [`Executor`] runs it:
-//! the `emulator` does so on this machine.
+//! the `emulator` does so on this machine, and `hadoop` on a cluster.
 
 pub mod command;
 pub mod emulator;
+pub mod hadoop;
 pub mod properties;
 
 use std::collections::BTreeMap;
@@ -43,6 +44,7 @@ pub struct Report {
     /// The bytes into the busiest reducer, over the mean.
     pub skew: Option<f64>,
     pub spilled_bytes: u64,
+    pub task_cpu_ms: u64,
 }
 
 pub trait Executor {

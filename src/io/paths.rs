@@ -11,9 +11,29 @@ use super::source::Source;
 use crate::error::{Context, Result};
 use crate::{failure, usage};
 
-/// The files, directories and `-` that the arguments name or match, in order.
-pub fn matches(arguments: &[OsString]) -> Result<Vec<PathBuf>> {
-    let mut found = Vec::new();
+/// A file, a directory or `-` that a path names or a glob matches, and the files at or below it.
+pub struct Root {
+    pub path: PathBuf,
+    pub pattern: OsString,
+    pub sources: Vec<Source>,
+}
+
+/// This machine's, or a cluster's.
+pub trait FileSystem {
+    /// What the arguments of each of `flags` lead to, in order. An argument that leads to no file is an error.
+    fn find(&self, flags: &[&[OsString]]) -> Result<Vec<Vec<Root>>>;
+}
+
+pub struct LocalFiles;
+
+impl FileSystem for LocalFiles {
+    fn find(&self, flags: &[&[OsString]]) -> Result<Vec<Vec<Root>>> {
+        flags.iter().map(|arguments| roots(arguments)).collect()
+    }
+}
+
+pub fn roots(arguments: &[OsString]) -> Result<Vec<Root>> {
+    let mut roots = Vec::new();
     for argument in arguments {
         // A name that exists is taken as it is, whatever commas or brackets it has.
         let patterns = if Path::new(argument).exists() { vec![argument.as_os_str()] } else { split_list(argument) };
@@ -21,23 +41,33 @@ pub fn matches(arguments: &[OsString]) -> Result<Vec<PathBuf>> {
             return Err(failure!("the path {argument:?} is empty; name a file, a directory or a glob"));
         }
         for pattern in patterns {
-            found.extend(expand(pattern)?);
+            for path in expand(pattern)? {
+                let mut sources = Vec::new();
+                walk(&path, &mut sources)?;
+                if sources.is_empty() {
+                    return Err(failure!(
+                        "{} holds no files (names that start with . or _ are skipped)",
+                        path.display()
+                    ));
+                }
+                sources.shrink_to_fit();
+                roots.push(Root { path, pattern: pattern.to_owned(), sources });
+            }
         }
     }
-    Ok(found)
+    Ok(roots)
 }
 
-/// Every file at or below `roots`. Reaching one twice is an error, as its records would count twice.
-pub fn sources(roots: &[PathBuf]) -> Result<Vec<Source>> {
-    let mut walk = Walk::default();
-    for root in roots {
-        let before = walk.sources.len();
-        walk.visit(root)?;
-        if walk.sources.len() == before {
-            return Err(failure!("{} holds no files (names that start with . or _ are skipped)", root.display()));
+/// The files of `roots`. Reaching one twice is an error, as its records would count twice.
+pub fn sources(roots: impl IntoIterator<Item = Root>) -> Result<Vec<Source>> {
+    let sources: Vec<Source> = roots.into_iter().flat_map(|root| root.sources).collect();
+    let mut seen = FxHashMap::default();
+    for source in &sources {
+        if let Some(first) = source.identity.and_then(|identity| seen.insert(identity, source)) {
+            return Err(failure!("{source} is reached twice (first as {first}); name each input once"));
         }
     }
-    Ok(walk.sources)
+    Ok(sources)
 }
 
 /// Fails if one pipe is on both sides, under any names: the second side to read it would find it empty.
@@ -140,27 +170,15 @@ pub fn is_hidden(name: &OsStr) -> bool {
     matches!(name.as_bytes().first(), Some(b'.' | b'_'))
 }
 
-#[derive(Default)]
-struct Walk {
-    sources: Vec<Source>,
-    /// The index of the source with each identity.
-    seen: FxHashMap<(u64, u64), usize>,
-}
-
-impl Walk {
-    fn visit(&mut self, path: &Path) -> Result<()> {
-        let source = Source::at(path)?;
-        if !source.is_stdin() && path.is_dir() {
-            return visible_names(path)?.iter().try_for_each(|name| self.visit(&path.join(name)));
-        }
-        if let Some(first) = source.identity.and_then(|identity| self.seen.insert(identity, self.sources.len())) {
-            return Err(failure!("{source} is reached twice (first as {}); name each input once", self.sources[first]));
-        }
-        if source.size.is_some() {
-            // Fail now, not hours into the job. Opening a pipe would consume it.
-            source.open()?;
-        }
-        self.sources.push(source);
-        Ok(())
+fn walk(path: &Path, sources: &mut Vec<Source>) -> Result<()> {
+    let source = Source::at(path)?;
+    if !source.is_stdin() && path.is_dir() {
+        return visible_names(path)?.iter().try_for_each(|name| walk(&path.join(name), sources));
     }
+    if source.size.is_some() {
+        // Fail now, not hours into the job. Opening a pipe would consume it.
+        source.open()?;
+    }
+    sources.push(source);
+    Ok(())
 }

@@ -1,0 +1,29 @@
+//! `hadoop-runner`: whole jobs on a cluster. `cluster` holds what its commands share.
+
+mod cluster;
+mod score;
+mod tuning;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use weightjoin::cli;
+use weightjoin::io::cleanup;
+
+/// Runs weightjoin's jobs on a Hadoop cluster. Paths are those of the cluster's file system.
+#[derive(Parser)]
+#[command(name = "hadoop-runner", version, propagate_version = true, after_help = score::EXAMPLE)]
+enum Command {
+    /// Score instances against weights of any size
+    #[command(after_help = score::EXAMPLE)]
+    Score(score::Arguments),
+}
+
+fn main() -> ExitCode {
+    cli::main(|command| {
+        cleanup::handle_signals()?;
+        match command {
+            Command::Score(arguments) => score::run(arguments),
+        }
+    })
+}

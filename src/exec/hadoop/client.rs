@@ -1,0 +1,141 @@
+//! Finds and runs Hadoop's command-line tools.
+
+use std::env;
+use std::io::{BufRead, BufReader, Read, Seek};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use bstr::ByteSlice;
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use crate::error::{Context, Result};
+use crate::io::paths::expand;
+use crate::{failure, usage};
+
+#[derive(Clone, Copy)]
+pub enum Tool {
+    Hadoop,
+    Mapred,
+    Yarn,
+}
+
+const TOOL_NAMES: [&str; 3] = ["hadoop", "mapred", "yarn"];
+
+#[derive(Clone)]
+pub struct Client {
+    /// In the order of [`Tool`].
+    tools: [String; 3],
+    /// Hadoop 3 has `mapred streaming`; Hadoop 2 needs the jar named.
+    streaming_jar: Option<String>,
+}
+
+impl Client {
+    /// `program` is one of the tools or their directory. Without it, the PATH and then `HADOOP_HOME` are searched.
+    pub fn find(program: Option<&Path>, streaming_jar: Option<&Path>) -> Result<Client> {
+        let path = env::var_os("PATH").unwrap_or_default();
+        let on_path =
+            |name: &Path| env::split_paths(&path).map(|directory| directory.join(name)).find(|file| file.is_file());
+        let in_directory =
+            |directory: PathBuf| TOOL_NAMES[..2].iter().map(|name| directory.join(name)).find(|file| file.is_file());
+        let found = match program {
+            Some(directory) if directory.is_dir() => {
+                in_directory(directory.into()).or_else(|| in_directory(directory.join("bin")))
+            }
+            Some(file) => file.is_file().then(|| file.to_owned()).or_else(|| on_path(file)),
+            None => env::split_paths(&path)
+                .chain(env::var_os("HADOOP_HOME").map(|home| Path::new(&home).join("bin")))
+                .find_map(in_directory),
+        };
+        let found = found.and_then(|file| std::path::absolute(file).ok()).ok_or_else(|| match program {
+            Some(program) => failure!("--hadoop-bin {} is not Hadoop's `hadoop` or `mapred`", program.display()),
+            None => failure!(
+                "cannot find `hadoop` or `mapred`; put them on the PATH, set HADOOP_HOME, or pass --hadoop-bin"
+            ),
+        })?;
+        // A wrapper of another name stands for every tool.
+        let is_standard = TOOL_NAMES.iter().any(|name| found.ends_with(name));
+        let tool = |name| {
+            text(
+                &Some(found.with_file_name(name)).filter(|file| is_standard && file.is_file()).unwrap_or(found.clone()),
+            )
+        };
+        let [hadoop, mapred, yarn] = TOOL_NAMES.map(tool);
+        if let Some(jar) = streaming_jar.filter(|jar| !jar.is_file()) {
+            return Err(failure!("--streaming-jar {} is not a file", jar.display()));
+        }
+        let jar = streaming_jar.map(Path::to_owned).or_else(|| bundled_jar(&found));
+        Ok(Client { tools: [hadoop?, mapred?, yarn?], streaming_jar: jar.as_deref().map(text).transpose()? })
+    }
+
+    pub fn words<'a>(&self, tool: Tool, arguments: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+        std::iter::once(self.tools[tool as usize].clone()).chain(arguments.into_iter().map(String::from)).collect()
+    }
+
+    pub fn streaming(&self) -> Vec<String> {
+        match &self.streaming_jar {
+            Some(jar) => self.words(Tool::Hadoop, ["jar", jar]),
+            None => self.words(Tool::Mapred, ["streaming"]),
+        }
+    }
+}
+
+/// The streaming jar where Apache's releases keep it.
+fn bundled_jar(tool: &Path) -> Option<PathBuf> {
+    let home = tool.canonicalize().ok()?.parent()?.parent()?.to_owned();
+    expand(home.join("share/hadoop/tools/lib/hadoop-streaming-*.jar").as_os_str()).ok()?.pop()
+}
+
+/// Java takes only text.
+pub fn text(path: &Path) -> Result<String> {
+    path.to_str().map(String::from).ok_or_else(|| usage!("Hadoop cannot take the path {path:?}, which is not UTF-8"))
+}
+
+/// Java decodes its arguments by the locale, and the runner reads the client's log.
+pub const ENVIRONMENT: [(&str, &str); 2] = [("LC_ALL", "C.UTF-8"), ("HADOOP_ROOT_LOGGER", "INFO,console")];
+
+pub fn command(words: &[String]) -> Command {
+    let mut command = Command::new(&words[0]);
+    // In its own process group, so that Ctrl-C reaches the runner alone, which then kills the job.
+    command.args(&words[1..]).envs(ENVIRONMENT).stdin(Stdio::null()).process_group(0);
+    command
+}
+
+/// Runs a tool to its end, and passes each line of its stdout to `take`. A failure has the end of its stderr.
+pub fn for_each_line(words: &[String], mut take: impl FnMut(&str)) -> Result<()> {
+    let running = || format!("cannot run {}", words[0]);
+    let mut stderr = tempfile::tempfile().context(running)?;
+    let mut child =
+        command(words).stdout(Stdio::piped()).stderr(stderr.try_clone().context(running)?).spawn().context(running)?;
+    for line in child.stdout.take().into_iter().flat_map(|stdout| BufReader::new(stdout).split(b'\n')) {
+        take(&line.context(running)?.to_str_lossy());
+    }
+    if child.wait().context(running)?.success() {
+        return Ok(());
+    }
+    let mut said = Vec::new();
+    stderr.rewind().and_then(|()| stderr.read_to_end(&mut said)).context(running)?;
+    let said = said.to_str_lossy();
+    let lines: Vec<&str> = said.lines().filter(|line| !super::log::is_noise(line)).collect();
+    Err(failure!("`hadoop {}` failed: {}", words[1..3].join(" "), lines[lines.len().saturating_sub(8)..].join("\n")))
+}
+
+/// The first `length` bytes that a tool prints. It is not left to print the rest.
+pub fn head(words: &[String], length: usize) -> Result<Vec<u8>> {
+    let running = || format!("cannot run {}", words[0]);
+    let mut child = command(words).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().context(running)?;
+    let mut head = Vec::new();
+    let read = child.stdout.as_mut().map(|stdout| stdout.take(length as u64).read_to_end(&mut head));
+    if head.len() == length {
+        let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+    }
+    let status = child.wait().context(running)?;
+    read.transpose().context(running)?;
+    if head.len() == length || status.success() { Ok(head) } else { Err(failure!("`{}` failed", quote(words))) }
+}
+
+/// A command as a shell would take it.
+pub fn quote(words: &[String]) -> String {
+    let quoter = shlex::Quoter::new().allow_nul(true);
+    quoter.join(words.iter().map(String::as_str)).unwrap_or_default()
+}
