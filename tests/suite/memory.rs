@@ -160,7 +160,8 @@ fn a_salted_group_spills_while_it_waits_for_its_weight() {
     let workspace = Workspace::empty();
     workspace.write("input", ids().map(|id| [before, &id, after].concat()).collect::<String>() + line("0"));
     let joined = reduce_on_disk(&workspace, Strategy::Salted).stdout;
-    assert!(rows::sorted(&joined) == ids().map(|id| id + "\t0.5\n").collect::<String>(), "wrong lines");
+    let answered: Vec<_> = joined.lines_with_terminator().filter(|line| line.starts_with(b"an-id")).collect();
+    assert!(rows::sorted(&answered.concat()) == ids().map(|id| id + "\t0.5\n").collect::<String>(), "wrong lines");
 }
 
 #[test]

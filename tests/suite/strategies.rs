@@ -140,7 +140,18 @@ fn a_line_lost_or_repeated_between_the_jobs_fails_with_the_remedy() {
     }
 }
 
-/// Weights are left alone: a lost one looks like a missing one to all but a runner, which counts them.
+/// Under secondary-sort only a runner counts the weights.
+#[test]
+fn a_weight_lost_or_repeated_before_the_join_fails_with_the_remedy() {
+    for (strategy, arguments) in [(Salted, ["--salts", "2"]), (Batched, ["--buckets", "16"])] {
+        let instances = map(strategy, INSTANCES, &arguments);
+        for (line, damaged) in with_one_line_lost_or_repeated(&map(strategy, WEIGHTS, &arguments)) {
+            println!("{strategy:?}: {:?}", line.as_bstr());
+            finish(strategy, &[&damaged[..], &instances].concat()).fails().says("pass all of").prints("");
+        }
+    }
+}
+
 #[test]
 fn a_line_of_the_instances_lost_or_repeated_before_the_join_fails() {
     for (strategy, arguments) in [(SecondarySort, &[][..]), (Salted, &[]), (Batched, &["--buckets", "16"])] {
@@ -186,7 +197,7 @@ fn batched_lines_hold_no_byte_that_hadoop_ends_a_line_at() {
     let joined = step(REDUCER, Batched, &mapped, &[]).succeeds().stdout;
     for text in [mapped, joined] {
         assert!(!text.contains(&b'\r'));
-        assert!(text.lines().all(|line| matches!(field(line, 1), b"0" | b"1" | b"2")));
+        assert!(text.lines().all(|line| matches!(field(line, 1), b"0" | b"1" | b"2" | b"3")));
     }
 }
 
@@ -212,7 +223,7 @@ fn salts_spread_a_hot_feature_and_copy_its_weight() {
 #[test]
 fn the_labels_of_buckets_load_the_reducers_evenly() {
     let mapped = map(Batched, skewed_job(200_000, 20_000), &["--buckets", "1000"]);
-    let of_buckets = || mapped.lines().filter(|line| field(line, 1) != b"2");
+    let of_buckets = || mapped.lines().filter(|line| matches!(field(line, 1), b"0" | b"1"));
     let labels: BTreeSet<_> = of_buckets().map(|line| field(line, 0)).collect();
     assert_eq!(labels.len(), 1_000);
     for reducers in [2, 7, 31, 32, 100, 1_000] {

@@ -226,7 +226,8 @@ fn many_runs_need_few_descriptors() {
 }
 
 const FIRST_OF_TWO_FIELDS: &str = "-D stream.num.map.output.key.fields=2 \
-    -D mapreduce.partition.keypartitioner.options=-k1,1 -partitioner org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner";
+    -D mapreduce.partition.keypartitioner.options=-k1,1 \
+    -partitioner org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner";
 
 /// Submits both scoring jobs by hand, each with its settings, and returns the one that failed, or else the last.
 fn score_by_hand(strategy: Strategy, join: &str, sum: &str) -> Finished {

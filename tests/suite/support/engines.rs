@@ -112,14 +112,13 @@ impl Engine {
         Finished { label: format!("{self:?}: {}", finished.label), ..finished }
     }
 
-    /// How this engine's errors name a line of [`INSTANCES`] or [`WEIGHTS`].
+    /// How this engine's errors name a line of [`INSTANCES`] or [`WEIGHTS`]. A directory may come before it.
     pub fn place(self, workspace: &Workspace, file: &str, line: usize) -> String {
         match (self, file) {
             (Engine::PipeFromStdin, WEIGHTS) => {
                 format!("{STDIN}:{}:", ahead_of_the_weights(workspace).lines().count() + line)
             }
             (Engine::PipeFromStdin, _) => format!("{STDIN}:{line}:"),
-            (Engine::Emulator(..), _) => format!("{}:{line}:", workspace.path(file).canonicalize().unwrap().display()),
             _ => format!("{file}:{line}:"),
         }
     }

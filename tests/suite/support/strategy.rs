@@ -8,7 +8,8 @@ use super::workspace::{INSTANCES, WEIGHTS, Workspace};
 
 /// The jar's flags that sort on two fields and partition on the first. They end the `-D` flags of a job.
 pub const TAGGED_KEYS: &str = "-D stream.num.map.output.key.fields=2 \
-    -D mapreduce.partition.binarypartitioner.right.offset=-3 -partitioner org.apache.hadoop.mapred.lib.BinaryPartitioner";
+    -D mapreduce.partition.binarypartitioner.right.offset=-3 \
+    -partitioner org.apache.hadoop.mapred.lib.BinaryPartitioner";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Strategy {
