@@ -1,6 +1,9 @@
-//! `hadoop-runner`: whole jobs on a cluster. `cluster` holds what its commands share.
+//! `hadoop-runner`: whole jobs on a cluster.
+//!
+//! Each command connects to the `cluster`, which applies the `tuning` and begins a `run`.
 
 mod cluster;
+mod run;
 mod score;
 mod tuning;
 

@@ -1,10 +1,13 @@
 //! `hadoop-runner score`.
 
 use clap::Args;
-use weightjoin::cli::flags::{InputFlags, JoinFlags};
+use weightjoin::cli::flags::JoinFlags;
+use weightjoin::cli::inputs::InputFlags;
+use weightjoin::cli::model::ColumnFlags;
+use weightjoin::cli::record;
+use weightjoin::cli::runner::Runner;
 use weightjoin::cli::summary::Summary;
 use weightjoin::error::Result;
-use weightjoin::plan;
 use weightjoin::spec::Strategy;
 
 use crate::cluster::ClusterFlags;
@@ -23,6 +26,9 @@ pub struct Arguments {
     inputs: InputFlags,
 
     #[command(flatten)]
+    columns: ColumnFlags,
+
+    #[command(flatten)]
     join: JoinFlags,
 
     #[command(flatten)]
@@ -31,13 +37,12 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let mut summary = Summary::start();
-    let join = arguments.join.for_runner();
-    let (connection, inputs) =
-        arguments.cluster.connect(Some(&arguments.output), |files| arguments.inputs.find(files))?;
-    let mut run = connection.begin(&inputs.roots, inputs.estimated_size(), join.strategy() == Strategy::Batched)?;
-    run.jobs(plan::score(join, &inputs, &run.site, run.output())?, &mut summary)?;
-    summary.engine = format!("hadoop; {}", join.strategy());
-    summary.check_complete()?;
-    summary.check_weights_joined(join)?;
-    run.publish(&summary)
+    let (scoring, join) = (arguments.inputs.scoring(&arguments.columns.columns)?, arguments.join.for_runner());
+    let (connection, mut inputs) =
+        arguments.cluster.connect(Some(&arguments.output), |files| arguments.inputs.find(files, &[]))?;
+    let run = connection.begin(&inputs.roots, inputs.estimated_size(), join.strategy() == Strategy::Batched)?;
+    run.score(&scoring, join, &mut inputs, run.output(), &mut summary)?;
+    let min_coverage = arguments.inputs.min_coverage;
+    summary.check_coverage(min_coverage)?;
+    run.publish(|out| record::write_scoring(&summary, &scoring, min_coverage, &inputs, out), || summary.print_scoring())
 }

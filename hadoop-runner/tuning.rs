@@ -1,7 +1,7 @@
 //! The settings that a job gets on a cluster unless `-D` says otherwise. docs/hadoop.md has what each gains.
 
 use weightjoin::budget::{MIB, Size};
-use weightjoin::exec::properties::{MAPS, Properties, SMALLEST_SPLIT};
+use weightjoin::task::properties::{MAPS, Properties, SMALLEST_SPLIT};
 
 /// A task's JVM: its heap, which is mostly the sort buffer, and the rest of it.
 const HEAP_MIB: usize = 512;

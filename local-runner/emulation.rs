@@ -1,19 +1,21 @@
 //! The flags that choose and set up the emulator, and the running of a plan on it.
 
+use std::io::Read;
 use std::path::Path;
 
 use clap::{Args, ValueEnum};
 use weightjoin::budget::Size;
 use weightjoin::cli::flags::{MachineFlags, count};
+use weightjoin::cli::runner::Runner;
 use weightjoin::cli::summary::Summary;
-use weightjoin::error::{Context, Result};
+use weightjoin::error::Result;
 use weightjoin::exec::emulator::Emulator;
 use weightjoin::exec::emulator::slots::Slots;
 use weightjoin::exec::{Executor, Job};
-use weightjoin::io::lines::LineWriter;
-use weightjoin::io::paths::visible_names;
+use weightjoin::io::paths::{FileSystem, LocalFiles, visible_names};
 use weightjoin::io::progress::Progress;
 use weightjoin::io::scratch::Scratch;
+use weightjoin::io::source::Source;
 use weightjoin::plan::{self, Site};
 use weightjoin::usage;
 
@@ -93,6 +95,7 @@ impl EngineFlags {
             intermediate: scratch.path().into(),
             is_local: true,
             reducers: self.reducers.unwrap_or(slots.count),
+            smallest_split: 1,
             task_memory: slots.program,
             longest_line: Some(Size(slots.input.held_line)),
         };
@@ -109,18 +112,29 @@ pub struct Emulation<'a> {
     progress: &'a Progress,
 }
 
-impl Emulation<'_> {
-    pub fn run(&self, jobs: &[Job], summary: &mut Summary) -> Result<()> {
-        let mut emulator = self.flags.emulator(self.slots, &self.scratch, self.progress, false);
-        jobs.iter().try_for_each(|job| emulator.run(job).map(|report| summary.add_job(job, &report)))
+impl Runner for Emulation<'_> {
+    fn name(&self) -> &'static str {
+        "emulator"
     }
-}
 
-/// Writes the part files of `directory` to `out`.
-pub fn copy_parts(directory: &Path, out: &mut LineWriter) -> Result<()> {
-    for name in visible_names(directory)? {
-        let path = directory.join(name);
-        out.copy(&mut std::fs::File::open(&path).context(|| format!("cannot read {}", path.display()))?)?;
+    fn site(&self) -> &Site {
+        &self.site
     }
-    Ok(())
+
+    fn files(&self) -> &dyn FileSystem {
+        &LocalFiles
+    }
+
+    fn place(&self, file: &Path) -> Result<Source> {
+        Source::at(file)
+    }
+
+    fn run(&self, job: Job, summary: &mut Summary) -> Result<()> {
+        let mut emulator = self.flags.emulator(self.slots, &self.scratch, self.progress, false);
+        emulator.run(&job).map(|report| summary.add_job(&job, &report))
+    }
+
+    fn read_parts(&self, directory: &Path, take: &mut dyn FnMut(Box<dyn Read + Send>) -> Result<()>) -> Result<()> {
+        visible_names(directory)?.iter().try_for_each(|name| take(Box::new(Source::at(&directory.join(name))?.open()?)))
+    }
 }

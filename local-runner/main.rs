@@ -1,8 +1,13 @@
 //! `local-runner`: whole jobs on this machine, a module for each command.
+//!
+//! A command runs `threaded` in this process, or under `emulation`, and writes to its `destination`.
 
+mod check;
+mod destination;
 mod emulation;
 mod score;
 mod stream;
+mod threaded;
 
 use std::process::ExitCode;
 
@@ -17,6 +22,8 @@ enum Command {
     /// Score instances against weights of any size
     #[command(after_help = score::EXAMPLE)]
     Score(score::Arguments),
+    /// Sample the inputs of `score`, and say how they would be read and what looks wrong
+    Check(score::Arguments),
     /// Run a Hadoop Streaming job as Hadoop would, with the flags of `mapred streaming`
     #[command(disable_help_flag = true)]
     Stream(stream::Arguments),
@@ -27,6 +34,7 @@ fn main() -> ExitCode {
         cleanup::handle_signals()?;
         match command {
             Command::Score(arguments) => score::run(arguments),
+            Command::Check(arguments) => check::run(arguments),
             Command::Stream(arguments) => stream::run(arguments),
         }
     })

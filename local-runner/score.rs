@@ -1,23 +1,25 @@
 //! `local-runner score`.
 
-use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use clap::Args;
-use weightjoin::cli::flags::{InputFlags, JoinFlags, MachineFlags};
+use weightjoin::budget::Size;
+use weightjoin::cli::flags::{JoinFlags, MachineFlags};
+use weightjoin::cli::inputs::InputFlags;
+use weightjoin::cli::model::ColumnFlags;
+use weightjoin::cli::record;
+use weightjoin::cli::runner::Runner;
 use weightjoin::cli::summary::Summary;
-use weightjoin::direct::Direct;
-use weightjoin::direct::layout::Layout;
 use weightjoin::error::Result;
+use weightjoin::format::rejected;
 use weightjoin::io::lines::LineWriter;
-use weightjoin::io::output::{StagedOutput, part_name};
+use weightjoin::io::output::part_name;
 use weightjoin::io::paths::LocalFiles;
-use weightjoin::io::progress::Progress;
-use weightjoin::plan;
 use weightjoin::score::columns::RowSink;
-use weightjoin::spec::{Inputs, Shape};
 
-use crate::emulation::{EngineFlags, copy_parts};
+use crate::destination::Destination;
+use crate::emulation::EngineFlags;
+use crate::threaded::Threaded;
 
 pub const EXAMPLE: &str = "\
 Example:
@@ -30,10 +32,13 @@ pub struct Arguments {
     output: Option<PathBuf>,
 
     #[command(flatten)]
-    inputs: InputFlags,
+    pub inputs: InputFlags,
 
     #[command(flatten)]
-    machine: MachineFlags,
+    pub columns: ColumnFlags,
+
+    #[command(flatten)]
+    pub machine: MachineFlags,
 
     #[command(flatten)]
     engine: EngineFlags,
@@ -42,52 +47,39 @@ pub struct Arguments {
     join: JoinFlags,
 }
 
+impl Arguments {
+    pub fn is_emulated(&self) -> Result<bool> {
+        self.engine.is_emulated(self.join.first_given())
+    }
+}
+
 pub fn run(arguments: Arguments) -> Result<()> {
     let mut summary = Summary::start();
-    let is_emulated = arguments.engine.is_emulated(arguments.join.first_given())?;
-    let inputs = arguments.inputs.find(&LocalFiles)?;
-    let output = arguments.output.as_ref().filter(|path| path.as_os_str() != "-");
-    let staged = output.map(|path| StagedOutput::claim(path, &inputs.roots)).transpose()?;
-    // Rows on the terminal would run through the bar.
-    let progress = Progress::new(staged.is_some() || !std::io::stdout().is_terminal());
-    let engine = if is_emulated { emulate } else { run_direct };
-    engine(&arguments, &inputs, staged.as_ref(), &progress, &mut summary)?;
+    let (scoring, is_emulated) = (arguments.inputs.scoring(&arguments.columns.columns)?, arguments.is_emulated()?);
+    let mut inputs = arguments.inputs.find(&LocalFiles, &[])?;
+    let destination = Destination::claim(arguments.output.as_deref(), &inputs.roots)?;
+    let (progress, min_coverage) = (destination.progress(), arguments.inputs.min_coverage);
+    if is_emulated {
+        let emulation = arguments.engine.prepare(&arguments.machine, inputs.files(), &progress)?;
+        let rows = destination.directory(&emulation);
+        emulation.score(&scoring, arguments.join.for_runner(), &mut inputs, &rows, &mut summary)?;
+        summary.check_coverage(min_coverage)?;
+        if destination.is_stdout() {
+            emulation.print_rejected(&rows, &summary)?;
+            emulation.copy_parts(&rows, &mut LineWriter::stdout())?;
+        }
+    } else {
+        let threaded = Threaded::new(&scoring, &mut inputs, &arguments.machine, Size(0), &progress)?;
+        let mut out = destination.create_or(&part_name(0), LineWriter::stdout)?;
+        let rejected =
+            || destination.create_or(&format!("{}/{}", rejected::DIRECTORY, part_name(0)), LineWriter::stderr);
+        threaded.read(&mut summary, rejected, |reader, summary| {
+            threaded.score(reader, |_| RowSink::new(&scoring), &mut out, summary)
+        })?;
+        summary.check_coverage(min_coverage)?;
+    }
     drop(progress);
-    staged.map_or(Ok(()), StagedOutput::publish)?;
-    summary.print();
+    destination.publish(|out| record::write_scoring(&summary, &scoring, min_coverage, &inputs, out))?;
+    summary.print_scoring();
     Ok(())
-}
-
-fn run_direct(
-    arguments: &Arguments,
-    inputs: &Inputs,
-    staged: Option<&StagedOutput>,
-    progress: &Progress,
-    summary: &mut Summary,
-) -> Result<()> {
-    let layout = Layout::new(arguments.machine.memory, arguments.machine.threads(), inputs.files())?;
-    let job = Direct { inputs, shape: Shape::PLAIN, layout, temp_dir: &arguments.machine.temp_dir()?, progress };
-    let mut out = staged.map_or_else(|| Ok(LineWriter::stdout()), |staged| staged.create(&part_name(0)))?;
-    let outcome = job.run(|_| RowSink, &mut out)?;
-    summary.counters = outcome.counters;
-    summary.engine = format!("direct; {}", outcome.fit.describe());
-    summary.check_complete()?;
-    out.flush()
-}
-
-fn emulate(
-    arguments: &Arguments,
-    inputs: &Inputs,
-    staged: Option<&StagedOutput>,
-    progress: &Progress,
-    summary: &mut Summary,
-) -> Result<()> {
-    let join = arguments.join.for_runner();
-    let emulation = arguments.engine.prepare(&arguments.machine, inputs.files(), progress)?;
-    let rows = staged.map_or_else(|| emulation.site.intermediate.join("rows"), |staged| staged.directory().into());
-    emulation.run(&plan::score(join, inputs, &emulation.site, &rows)?, summary)?;
-    summary.engine = format!("emulator; {}", join.strategy());
-    summary.check_complete()?;
-    summary.check_weights_joined(join)?;
-    if staged.is_some() { Ok(()) } else { copy_parts(&rows, &mut LineWriter::stdout()) }
 }

@@ -9,12 +9,12 @@ use weightjoin::cli::flags::MachineFlags;
 use weightjoin::cli::{say, summary};
 use weightjoin::error::Result;
 use weightjoin::exec::emulator::slots::Slots;
-use weightjoin::exec::properties::{JOB_NAME, PARTITIONER, REDUCE_OUTPUT, REDUCERS};
 use weightjoin::exec::{Executor, Job, command};
 use weightjoin::io::output::StagedOutput;
 use weightjoin::io::paths;
 use weightjoin::io::progress::Progress;
 use weightjoin::io::scratch::Scratch;
+use weightjoin::task::properties::{JOB_NAME, PARTITIONER, REDUCE_OUTPUT, REDUCERS};
 use weightjoin::{failure, usage};
 
 use crate::emulation::EmulatorFlags;

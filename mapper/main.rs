@@ -5,18 +5,20 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use weightjoin::cli;
 use weightjoin::cli::flags::StepFlags;
 use weightjoin::counters::Counters;
 use weightjoin::error::Result;
 use weightjoin::format::sides::Content;
-use weightjoin::format::weights::Origin;
+use weightjoin::format::weights::{Origin, WeightFormat};
 use weightjoin::io::lines::LineWriter;
-use weightjoin::io::paths;
+use weightjoin::io::paths::{self, LocalFiles};
+use weightjoin::io::scratch::Scratch;
 use weightjoin::io::source::Source;
 use weightjoin::join::map::Mapper;
 use weightjoin::join::wire;
+use weightjoin::spec::Inputs;
 use weightjoin::task::{self, manifest, settings};
+use weightjoin::{cli, usage};
 
 /// Turns instances and weights into tagged lines, for `sort` and then `reducer`.
 ///
@@ -57,33 +59,42 @@ fn main() -> ExitCode {
 
 fn run(arguments: Arguments, out: &mut LineWriter) -> Result<Counters> {
     let step = arguments.step.step()?;
-    let (limits, mut mapper) = (step.resources.limits, Mapper::new(&step, out)?);
-    let mut sources = arguments.named_sources()?;
-    match settings::input_split() {
-        _ if !sources.is_empty() => {}
-        Some((uri, start)) => {
-            let content = arguments.manifest.map_or(Ok(Content::BothSides), |path| manifest::look_up(&path, &uri))?;
-            mapper.map(&mut task::split_input(&uri, start, limits)?, content)?;
-        }
-        None => sources.push((Source::stdin()?, Content::BothSides)),
+    let (scoring, limits) = (&step.scoring, step.resources.limits);
+    let mut mapper = Mapper::new(&step, out)?;
+    let mut inputs = Inputs { instances: find(&arguments.instances)?, ..Inputs::default() };
+    inputs.add_weights(find(&arguments.weights)?, Origin::default());
+    paths::refuse_shared_pipe(inputs.instances.iter().chain(&inputs.weights))?;
+    let mut untold = find(&arguments.paths)?;
+    let needs_sides = scoring.weight_format == WeightFormat::Liblinear || scoring.weight_column.is_some();
+    if needs_sides && arguments.manifest.is_none() && (!untold.is_empty() || inputs.files() == 0) {
+        return Err(usage!(
+            "these weights cannot be told from instances by their shape; name them with --weights, and the others with --instances"
+        ));
     }
-    for (source, content) in sources {
-        mapper.map(&mut source.stream(limits)?, content)?;
+    if untold.is_empty() && inputs.files() == 0 {
+        match settings::input_split() {
+            Some((uri, start)) => {
+                let content =
+                    arguments.manifest.map_or(Ok(Content::BothSides), |path| manifest::look_up(&path, &uri))?;
+                let needs_offsets = scoring.dialect.needs_offsets() && !matches!(content, Content::Weights(..));
+                mapper.map(&mut task::split_input(&uri, start, limits, needs_offsets)?, content, start)?;
+            }
+            None => untold.push(Source::stdin()?),
+        }
+    }
+    let scratch =
+        (needs_sides && !inputs.weights.is_empty()).then(|| Scratch::create(&step.resources.temp_dir)).transpose()?;
+    if let Some(scratch) = &scratch {
+        inputs.rewrite_models(scoring, &LocalFiles, limits, scratch.path(), Source::at)?;
+    }
+    let guessed = if untold.len() == 1 { Content::BothSides } else { Content::EitherSide };
+    let weights = Content::Weights(vec![Origin::default()], None);
+    for (sources, content) in [(untold, guessed), (inputs.instances, Content::Instances), (inputs.weights, weights)] {
+        sources.iter().try_for_each(|source| mapper.map(&mut source.stream(limits)?, content.clone(), 0))?;
     }
     mapper.finish()
 }
 
-impl Arguments {
-    fn named_sources(&self) -> Result<Vec<(Source, Content)>> {
-        let find = |arguments| paths::sources(paths::roots(arguments)?);
-        let (untold, instances, weights) = (find(&self.paths)?, find(&self.instances)?, find(&self.weights)?);
-        paths::refuse_shared_pipe(&instances, &weights)?;
-        let guessed = if untold.len() == 1 { Content::BothSides } else { Content::EitherSide };
-        let sides =
-            [(untold, guessed), (instances, Content::Instances), (weights, Content::Weights(Origin::default()))];
-        Ok(sides
-            .into_iter()
-            .flat_map(|(sources, content)| sources.into_iter().map(move |source| (source, content)))
-            .collect())
-    }
+fn find(arguments: &[OsString]) -> Result<Vec<Source>> {
+    paths::sources(paths::roots(arguments)?)
 }

@@ -16,17 +16,23 @@ pub enum Counter {
     Matched,
     /// Feature uses that found none.
     Missing,
+    /// Bad lines of instances that were skipped.
+    Rejected,
+    /// Titles and headers above weights.
+    SkippedLines,
     SpilledBytes,
 }
 
 impl Counter {
-    pub const ALL: [Counter; 7] = [
+    pub const ALL: [Counter; 9] = [
         Self::Instances,
         Self::Weights,
         Self::JoinedWeights,
         Self::Rows,
         Self::Matched,
         Self::Missing,
+        Self::Rejected,
+        Self::SkippedLines,
         Self::SpilledBytes,
     ];
 
@@ -39,6 +45,8 @@ impl Counter {
             Self::Rows => "rows",
             Self::Matched => "matched",
             Self::Missing => "missing",
+            Self::Rejected => "rejected",
+            Self::SkippedLines => "skipped_lines",
             Self::SpilledBytes => "spilled_bytes",
         }
     }
@@ -53,6 +61,11 @@ impl Counters {
     /// Feature uses, with a weight or without.
     pub fn features(&self) -> u64 {
         self[Counter::Matched] + self[Counter::Missing]
+    }
+
+    /// The share of feature uses that found a weight, if there were any.
+    pub fn coverage(&self) -> Option<f64> {
+        (self.features() > 0).then(|| self[Counter::Matched] as f64 / self.features() as f64)
     }
 }
 

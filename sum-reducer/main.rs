@@ -6,6 +6,7 @@ use clap::Parser;
 use weightjoin::cli::flags::StepFlags;
 use weightjoin::error::Result;
 use weightjoin::io::lines::LineWriter;
+use weightjoin::join::input::extract_rejected;
 use weightjoin::score::Scorer;
 use weightjoin::score::columns::RowSink;
 use weightjoin::task::settings;
@@ -19,6 +20,10 @@ use weightjoin::{cli, task};
 struct Arguments {
     #[command(flatten)]
     step: StepFlags,
+
+    /// From a runner: write only the lines that mappers rejected
+    #[arg(long, hide = true)]
+    rejected: bool,
 }
 
 const EXAMPLE: &str = "\
@@ -33,8 +38,9 @@ fn main() -> ExitCode {
 fn run(arguments: Arguments) -> Result<()> {
     let step = arguments.step.step()?;
     let counters = settings::reporting(|| {
-        let (mut scorer, mut out) = (Scorer::new(step.shape, RowSink), LineWriter::stdout());
-        step.sum(&mut task::shuffled_input()?, &mut scorer, &mut out)?;
+        let (mut scorer, mut out) = (Scorer::new(&step.scoring, RowSink::new(&step.scoring)), LineWriter::stdout());
+        let input = &mut task::shuffled_input()?;
+        if arguments.rejected { extract_rejected(input, &mut out) } else { step.sum(input, &mut scorer, &mut out) }?;
         out.flush().map(|()| scorer.counters)
     })?;
     // One task of many sees too little to judge.

@@ -1,43 +1,17 @@
-//! Flags that several commands take, each defined once, and their checked forms.
+//! The flags that say how a job runs, which never change its result.
 
-use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
 
+use super::model::{ColumnFlags, ModelFlags};
 use crate::budget::Size;
-use crate::error::Result;
+use crate::error::{Context, Result};
 use crate::failure;
-use crate::format::weights::Origin;
-use crate::io::paths::{self, FileSystem, Root};
 use crate::join::Step;
-use crate::spec::{Inputs, Join, Shape, Strategy};
+use crate::spec::{Join, Strategy};
 use crate::task::Resources;
-
-#[derive(Args)]
-#[command(next_help_heading = "Input")]
-pub struct InputFlags {
-    /// Files, directories or globs of instances; repeat the flag, or join them with , or ;
-    #[arg(long, value_name = "PATHS", required = true, num_args = 1..)]
-    pub instances: Vec<OsString>,
-
-    /// Files, directories or globs of weights, in the same way
-    #[arg(long, value_name = "PATHS", required = true, num_args = 1..)]
-    pub weights: Vec<OsString>,
-}
-
-impl InputFlags {
-    pub fn find(&self, files: &impl FileSystem) -> Result<Inputs> {
-        let found = files.find(&[&self.instances, &self.weights])?;
-        let is_directory = |root: &&Root| root.sources.iter().any(|source| source.path != root.path);
-        let roots = found.iter().flatten().filter(is_directory).map(|root| root.path.clone()).collect();
-        let mut sides = found.into_iter().map(paths::sources);
-        let (instances, weights) = (sides.next().unwrap_or(Ok(Vec::new()))?, sides.next().unwrap_or(Ok(Vec::new()))?);
-        paths::refuse_shared_pipe(&instances, &weights)?;
-        Ok(Inputs { instances, origins: vec![Origin::default(); weights.len()], weights, roots })
-    }
-}
 
 #[derive(Args)]
 #[command(next_help_heading = "Resources")]
@@ -100,18 +74,15 @@ impl JoinFlags {
     }
 }
 
-/// The flags of `mapper`, `reducer` and `sum-reducer`. Give all three the same ones.
 #[derive(Args)]
-pub struct StepFlags {
-    #[command(flatten)]
-    join: JoinFlags,
-
+#[command(next_help_heading = "Resources")]
+pub struct TaskFlags {
     /// The most memory for this process (K, M and G are powers of 1024)
-    #[arg(long, value_name = "SIZE", default_value = "256M", help_heading = "Resources")]
+    #[arg(long, value_name = "SIZE", default_value = "256M")]
     memory: Size,
 
     /// Where to spill what does not fit in memory [default: $TMPDIR, or /tmp]
-    #[arg(long, value_name = "DIR", help_heading = "Resources")]
+    #[arg(long, value_name = "DIR")]
     temp_dir: Option<PathBuf>,
 
     /// From a runner that keeps room for long lines outside --memory
@@ -119,13 +90,40 @@ pub struct StepFlags {
     longest_line: Option<Size>,
 }
 
+impl TaskFlags {
+    pub fn resources(&self) -> Result<Resources> {
+        Resources::new(self.memory, self.longest_line, self.temp_dir.clone().unwrap_or_else(std::env::temp_dir))
+    }
+}
+
+/// The flags of `mapper`, `reducer` and `sum-reducer`. Give all three the same ones.
+#[derive(Args)]
+pub struct StepFlags {
+    #[command(flatten)]
+    model: ModelFlags,
+
+    #[command(flatten)]
+    columns: ColumnFlags,
+
+    #[command(flatten)]
+    join: JoinFlags,
+
+    #[command(flatten)]
+    pub task: TaskFlags,
+
+    /// From a runner: a file that stands for the flags of the formats, the model and the output
+    #[arg(long, hide = true)]
+    options: Option<PathBuf>,
+}
+
 impl StepFlags {
     pub fn step(&self) -> Result<Step> {
-        Ok(Step { join: self.join.join(), shape: Shape::PLAIN, resources: self.resources()? })
-    }
-
-    fn resources(&self) -> Result<Resources> {
-        Resources::new(self.memory, self.longest_line, self.temp_dir.clone().unwrap_or_else(std::env::temp_dir))
+        let read = |path: &PathBuf| {
+            let reading = || format!("cannot read {}", path.display());
+            serde_json::from_slice(&std::fs::read(path).context(reading)?).context(reading)
+        };
+        let scoring = self.options.as_ref().map_or_else(|| self.model.scoring(&self.columns.columns), read)?;
+        Ok(Step { join: self.join.join(), scoring, resources: self.task.resources()? })
     }
 }
 

@@ -1,7 +1,13 @@
-//! What the executables share: groups of `flags`, the closing `summary`, and the one place where errors become exit
-//! statuses.
+//! What the executables share, and the one place where errors become exit statuses.
+//!
+//! Groups of flags name the `inputs`, the `model` and, in `flags`, how a job runs. A `runner` takes a job through
+//! an executor. The job ends with the checks and the text of its `summary`, and leaves a `record` of itself in its output.
 
 pub mod flags;
+pub mod inputs;
+pub mod model;
+pub mod record;
+pub mod runner;
 pub mod summary;
 
 use std::fmt::Display;

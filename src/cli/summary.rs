@@ -1,6 +1,6 @@
 //! The last checks of a job, and what a runner says when it is done.
 
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use indicatif::HumanBytes;
 
@@ -9,14 +9,16 @@ use crate::counters::{Counter, Counters, GROUP};
 use crate::error::Result;
 use crate::exec::{Job, Report};
 use crate::failure;
-use crate::spec::Join;
+use crate::spec::{Inputs, Join};
 
+const MOST_NOTES: usize = 5;
 const LOST_REMEDY: &str = "so records were lost or repeated; run the job again";
 
 pub struct Summary {
     pub counters: Counters,
     pub engine: String,
-    shuffles: Vec<String>,
+    /// Lines that are printed after the counts, each with its label.
+    notes: Vec<(&'static str, String)>,
     task_cpu_ms: u64,
     started: Instant,
 }
@@ -26,7 +28,7 @@ impl Summary {
         Summary {
             counters: Counters::default(),
             engine: String::new(),
-            shuffles: Vec::new(),
+            notes: Vec::new(),
             task_cpu_ms: 0,
             started: Instant::now(),
         }
@@ -39,7 +41,7 @@ impl Summary {
         }
         self.counters[Counter::SpilledBytes] += report.spilled_bytes;
         self.task_cpu_ms += report.task_cpu_ms;
-        self.shuffles.push(format!("{}: {}", job.name, shuffle(report)));
+        self.notes.push(("shuffle", format!("{}: {}", job.name, shuffle(report))));
     }
 
     /// Fails unless every instance that was read has its row.
@@ -60,25 +62,65 @@ impl Summary {
         }
     }
 
-    pub fn print(&self) {
+    /// Fails if too few feature uses found a weight, which is how a wrong or partial model shows.
+    pub fn check_coverage(&self, least: Option<f64>) -> Result<()> {
+        match self.counters.coverage().zip(least) {
+            Some((coverage, least)) if coverage < least => Err(failure!(
+                "coverage is {coverage}, below --min-coverage {least}: only {} of {} feature uses found a weight; check \
+                 that the weights are complete, and belong to these instances",
+                self.counters[Counter::Matched],
+                self.counters.features()
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// Says which titles and headers were skipped, for the first few files that had any.
+    pub fn note_skipped(&mut self, inputs: &Inputs) {
+        let mut untold = self.counters[Counter::SkippedLines];
+        let skipped = inputs.named_weights().filter_map(|(source, role)| Some((source, &role.layout.get()?.skipped)));
+        for (source, lines) in skipped.filter(|(_, lines)| !lines.is_empty()).take(MOST_NOTES) {
+            untold = untold.saturating_sub(lines.len() as u64);
+            self.notes.push(("skipped", format!("above the weights of {source}: {}", lines.join(", "))));
+        }
+        self.notes
+            .extend((untold > 0).then(|| ("skipped", format!("{untold} lines above the weights of other files"))));
+    }
+
+    /// In seconds. The start and the end count from 1970.
+    pub fn times(&self) -> serde_json::Value {
+        let (elapsed, now) = (self.started.elapsed(), SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
+        serde_json::json!({
+            "started": now.saturating_sub(elapsed).as_secs(),
+            "finished": now.as_secs(),
+            "seconds": elapsed.as_millis() as f64 / 1e3,
+            "task_cpu_seconds": (self.task_cpu_ms > 0).then_some(self.task_cpu_ms as f64 / 1e3),
+        })
+    }
+
+    pub fn print_scoring(&self) {
         let counters = &self.counters;
-        let (features, matched) = (counters.features(), counters[Counter::Matched]);
-        let share =
-            if features == 0 { String::new() } else { format!(" ({:.2}%)", 100.0 * matched as f64 / features as f64) };
-        let mut lines = vec![
+        let share = counters.coverage().map(|share| format!(" ({:.2}%)", 100.0 * share)).unwrap_or_default();
+        self.print(vec![
             ("instances", counters[Counter::Instances].to_string()),
-            ("features", features.to_string()),
-            ("matched", format!("{matched}{share}")),
+            ("features", counters.features().to_string()),
+            ("matched", format!("{}{share}", counters[Counter::Matched])),
             ("missing", counters[Counter::Missing].to_string()),
             ("weights", counters[Counter::Weights].to_string()),
-            ("engine", self.engine.clone()),
-        ];
-        lines.extend(self.shuffles.iter().map(|shuffle| ("shuffle", shuffle.clone())));
-        lines.push(("spilled", HumanBytes(counters[Counter::SpilledBytes]).to_string()));
+        ]);
+        warn_if_nothing_matched(counters);
+    }
+
+    /// Prints a job's own counts, then what every job has.
+    pub fn print(&self, mut lines: Vec<(&str, String)>) {
+        let rejected = self.counters[Counter::Rejected];
+        lines.extend((rejected > 0).then(|| ("rejected", rejected.to_string())));
+        lines.push(("engine", self.engine.clone()));
+        lines.extend_from_slice(&self.notes);
+        lines.push(("spilled", HumanBytes(self.counters[Counter::SpilledBytes]).to_string()));
         lines.extend((self.task_cpu_ms > 0).then(|| ("task CPU", format!("{:.1} s", self.task_cpu_ms as f64 / 1e3))));
         lines.push(("time", format!("{:.2} s", self.started.elapsed().as_secs_f64())));
         lines.iter().for_each(|(name, value)| say(format_args!("{name:<10} {value}")));
-        warn_if_nothing_matched(counters);
     }
 }
 

@@ -22,7 +22,7 @@ pub fn score<S: Sink + Send>(
     scorers: &mut [Scorer<S>],
     out: &mut LineWriter,
 ) -> Result<()> {
-    job.progress.phase("scoring", Some(rows.iter().map(Chain::bytes).sum()));
+    job.reader.progress.phase("scoring", Some(rows.iter().map(Chain::bytes).sum()));
     let sequencer = Sequencer::new(Some(out), job.layout.threads * job.layout.limits.chunk);
     in_parallel(scorers.iter_mut().enumerate(), |(thread, scorer)| {
         let buckets = answers.iter().map(|chains| AnswerReader::new(&chains[thread])).collect();
@@ -71,7 +71,7 @@ impl Gatherer<'_> {
                     _ => return Err(damaged()),
                 }
             }
-            job.progress.advance(frames.payload().len() as u64);
+            job.reader.progress.advance(frames.payload().len() as u64);
         }
         Ok(())
     }

@@ -35,12 +35,13 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn new(memory: Size, most_threads: usize, files: usize) -> Result<Layout> {
+    /// `reserved` bytes are left to the sinks.
+    pub fn new(memory: Size, reserved: Size, most_threads: usize, files: usize) -> Result<Layout> {
         let minimum = Size((fixed_cost(files + 1) + SMALLEST_USABLE).next_multiple_of(MIB));
         if memory < minimum {
             return Err(usage!("--memory {memory} is too small: the minimum is {minimum}"));
         }
-        let usable = memory.0 - fixed_cost(files);
+        let usable = memory.0 - fixed_cost(files) - reserved.0;
         let threads = most_threads.min(usable / 3 / THREAD).max(1);
         let limits = Limits { held_line: memory.longest_line().min(usable / 8), ..Limits::within(memory, CHUNK) };
         let all_weights = usable - threads * THREAD - LINE_COPIES * limits.held_line;
@@ -48,6 +49,11 @@ impl Layout {
             ((usable / 32).min(256 * MIB), usable / 32 / threads, usable / 8 / threads);
         let used_features = all_weights - filter - threads * (held_rows + workspace);
         Ok(Layout { threads, limits, all_weights, used_features, filter, held_rows, workspace })
+    }
+
+    /// The most text of weights that is worth trying to load whole.
+    pub fn resident_weight_bytes(&self) -> u64 {
+        self.all_weights as u64 * 2 / 3
     }
 
     /// How many buckets to use for weights of this size.

@@ -3,28 +3,26 @@
 //! `layout` divides the memory budget. If the weights fit, `resident` loads them and streams the instances past.
 //! Otherwise `request` reads the instances into a table of the features that they use, spilling requests for those
 //! that find no room; `supply` streams the weights past that table and answers the spilled requests; and `gather`
-//! scores the stored rows.
+//! scores the stored rows. All of them parse through `read`.
 
 mod gather;
 pub mod layout;
+pub mod read;
 mod request;
 mod resident;
 mod supply;
 
-use std::path::Path;
-
 use self::layout::Layout;
-use crate::counters::{Counter, Counters};
+use self::read::Reader;
+use crate::counters::Counters;
 use crate::error::Result;
-use crate::io::feed::Feed;
 use crate::io::lines::LineWriter;
-use crate::io::progress::Progress;
-use crate::io::source::{Source, estimated_size, total_size};
+use crate::io::source::{estimated_size, total_size};
 use crate::io::spill::Spill;
 use crate::lookup::filter::Filter;
 use crate::lookup::table::Table;
 use crate::score::{Scorer, Sink};
-use crate::spec::{Inputs, Shape};
+use crate::spec::Shape;
 
 /// Which side, if either, fitted in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,12 +42,10 @@ impl Fit {
     }
 }
 
-pub struct Direct<'a> {
-    pub inputs: &'a Inputs,
-    pub shape: Shape,
+pub struct Direct<'a, 'r> {
+    pub reader: &'a Reader<'r>,
     pub layout: Layout,
-    pub temp_dir: &'a Path,
-    pub progress: &'a Progress,
+    pub spill: &'a Spill,
 }
 
 pub struct Outcome<S> {
@@ -59,11 +55,11 @@ pub struct Outcome<S> {
     pub sinks: Vec<S>,
 }
 
-impl Direct<'_> {
+impl Direct<'_, '_> {
     /// Scores every instance into a sink from `new_sink`, and writes what the sinks print to `out`, in input order.
     pub fn run<S: Sink + Send>(&self, new_sink: impl Fn(usize) -> S, out: &mut LineWriter) -> Result<Outcome<S>> {
         let mut scorers: Vec<_> =
-            (0..self.layout.threads).map(|thread| Scorer::new(self.shape, new_sink(thread))).collect();
+            (0..self.layout.threads).map(|thread| Scorer::new(self.reader.scoring, new_sink(thread))).collect();
         let mut counters = Counters::default();
         let fit = match resident::load(self, &mut counters)? {
             Some(table) => resident::score(self, &table, &mut scorers, out, &mut counters).map(|()| Fit::Weights)?,
@@ -73,33 +69,30 @@ impl Direct<'_> {
         Ok(Outcome { fit, counters, sinks: scorers.into_iter().map(|scorer| scorer.sink).collect() })
     }
 
+    fn shape(&self) -> Shape {
+        self.reader.scoring.shape
+    }
+
     fn score_by_request<S: Sink + Send>(
         &self,
         scorers: &mut [Scorer<S>],
         out: &mut LineWriter,
         counters: &mut Counters,
     ) -> Result<Fit> {
+        let inputs = self.reader.inputs;
         // A token and the space before it take four bytes at least.
-        let most_features = total_size(&self.inputs.instances).map_or(u64::MAX, |bytes| bytes / 4);
+        let most_features = total_size(&inputs.instances).map_or(u64::MAX, |bytes| bytes / 4);
         let shared = Shared {
-            table: Table::new(self.layout.used_features, most_features, self.shape)?,
+            table: Table::new(self.layout.used_features, most_features, self.shape())?,
             filter: Filter::new(self.layout.filter)?,
-            spill: Spill::new(self.temp_dir, self.layout.threads),
-            buckets: self.layout.buckets(estimated_size(&self.inputs.weights)),
+            buckets: self.layout.buckets(estimated_size(&inputs.weights)),
         };
         let (rows, requests) = request::read_instances(self, &shared, counters)?;
         let any_request = requests.iter().flatten().any(|pile| pile.records > 0);
         let weights = supply::read_weights(self, &shared, any_request, counters)?;
         let answers = supply::answer_buckets(self, &shared, weights, requests)?;
         gather::score(self, &shared.table, &rows, &answers, scorers, out)?;
-        counters[Counter::SpilledBytes] = shared.spill.bytes_written();
         Ok(if any_request { Fit::Neither } else { Fit::Instances })
-    }
-
-    /// Starts a phase that reads `sources`.
-    fn feed<'a>(&'a self, phase: &str, sources: &'a [Source]) -> Feed<'a> {
-        self.progress.phase(phase, total_size(sources));
-        Feed { sources, limits: self.layout.limits, progress: self.progress }
     }
 }
 
@@ -109,7 +102,6 @@ struct Shared {
     table: Table,
     /// The features that were requested from a bucket instead.
     filter: Filter,
-    spill: Spill,
     /// One more bucket follows these, for names so long that only one thread at a time may hold them.
     buckets: usize,
 }

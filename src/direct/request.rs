@@ -9,7 +9,6 @@ use crate::budget::KIB;
 use crate::codec::put_varint;
 use crate::counters::{Counter, Counters};
 use crate::error::Result;
-use crate::format::instances::InstanceParser;
 use crate::io::spill::{Chain, ChainWriter};
 use crate::io::words::Span;
 use crate::lookup::block::Block;
@@ -40,7 +39,7 @@ impl Shared {
     }
 
     pub(super) fn scatter(&self, job: &Direct, thread: usize) -> Scatter<Vec<Pile>> {
-        let piles = (0..=self.buckets).map(|_| self.spill.chain(thread).into()).collect();
+        let piles = (0..=self.buckets).map(|_| job.spill.chain(thread).into()).collect();
         Scatter::new(self.buckets + 1, job.layout.buffers(self.buckets + 1), piles)
     }
 }
@@ -75,35 +74,31 @@ impl Requester<'_> {
 pub fn read_instances(job: &Direct, shared: &Shared, counters: &mut Counters) -> Result<(Vec<Chain>, Vec<Vec<Pile>>)> {
     let worker = |thread| {
         let (prober, requests) = (shared.table.prober(), shared.scatter(job, thread));
-        let rows = ChainWriter::new(shared.spill.chain(thread).holding(job.layout.held_rows), ROWS_FRAME);
+        let rows = ChainWriter::new(job.spill.chain(thread).holding(job.layout.held_rows), ROWS_FRAME);
         (
-            InstanceParser::new(job.shape.needs),
+            job.reader.scoring.instance_parser(),
             Requester { shared, prober, requests, requested_hashes: Vec::new() },
             rows,
         )
     };
     let mut workers: Vec<_> = (0..job.layout.threads).map(worker).collect();
-    job.feed("reading instances", &job.inputs.instances).run(
-        &mut workers,
-        None,
-        |(parser, requester, rows), piece| {
-            let (chunk, text) = (&piece.chunk, piece.chunk.text());
-            rows.frame().push(if chunk.is_long() { mark::START_LONG } else { mark::START });
-            put_varint(rows.frame(), piece.number);
-            if chunk.is_long() {
-                // The reader must see the mark before it loads the long frame.
-                rows.flush()?;
-            }
-            parser.parse(chunk, 0..text.len(), &mut |batch| {
-                rows.frame().push(mark::BLOCK);
-                Block::encode(&batch.rows, requester.refer(text, &batch.names)?, rows.frame());
-                rows.flush_if_full()
-            })?;
-            rows.frame().push(mark::END);
+    job.reader.instances("reading instances").run(&mut workers, None, |(parser, requester, rows), piece| {
+        let chunk = &piece.chunk;
+        rows.frame().push(if chunk.is_long() { mark::START_LONG } else { mark::START });
+        put_varint(rows.frame(), piece.number);
+        if chunk.is_long() {
+            // The reader must see the mark before it loads the long frame.
+            rows.flush()?;
+        }
+        job.reader.parse(parser, chunk, piece.number, |text, batch| {
+            rows.frame().push(mark::BLOCK);
+            Block::encode(&batch.rows, requester.refer(text, &batch.names)?, rows.frame());
             rows.flush_if_full()
-        },
-    )?;
-    counters[Counter::Instances] = workers.iter().map(|(parser, ..)| parser.count).sum();
+        })?;
+        rows.frame().push(mark::END);
+        rows.flush_if_full()
+    })?;
+    counters[Counter::Instances] = workers.iter().map(|(parser, ..)| parser.count()).sum();
     let finished = in_parallel(workers, |(_, requester, rows)| Ok((rows.finish()?, requester.requests.finish()?)))?;
     Ok(finished.into_iter().unzip())
 }

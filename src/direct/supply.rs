@@ -3,9 +3,8 @@
 use std::sync::Mutex;
 
 use super::{Direct, Shared};
-use crate::counters::{Counter, Counters};
+use crate::counters::Counters;
 use crate::error::Result;
-use crate::format::weights::WeightParser;
 use crate::io::spill::Chain;
 use crate::lookup::bucket::{Answerer, Bucket};
 use crate::lookup::key::Key;
@@ -21,12 +20,13 @@ pub fn read_weights(
     any_request: bool,
     counters: &mut Counters,
 ) -> Result<Vec<Vec<Pile>>> {
-    let worker = |thread| (WeightParser::default(), shared.table.prober(), Vec::new(), shared.scatter(job, thread));
+    let worker = |thread| (shared.table.prober(), Vec::new(), shared.scatter(job, thread));
     let mut workers: Vec<_> = (0..job.layout.threads).map(worker).collect();
-    job.feed("reading weights", &job.inputs.weights).run(&mut workers, None, |worker, piece| {
-        let (parser, prober, wanted, scatter) = worker;
-        let (text, origin) = (piece.chunk.text(), job.inputs.origins[piece.source]);
-        parser.parse(&piece.chunk, 0..text.len(), &mut |batch| {
+    job.reader.weights(
+        "reading weights",
+        &mut workers,
+        counters,
+        |(prober, wanted, scatter), text, batch, origin| {
             prober.find(text, &batch.names);
             for (&entry, &weight) in prober.entries.iter().zip(&batch.weights).filter(|(entry, _)| **entry != ABSENT) {
                 shared.table.set(entry, weight, origin);
@@ -36,12 +36,11 @@ pub fn read_weights(
                 shared.filter.sift(&prober.hashes, wanted);
             }
             wanted.iter().try_for_each(|&index| {
-                let (span, suffix) = (batch.names[index], Suffix::weight(batch.weights[index], origin, job.shape));
+                let (span, suffix) = (batch.names[index], Suffix::weight(batch.weights[index], origin, job.shape()));
                 scatter.push(shared.bucket_of(span, prober.hashes[index]), Key { text, span }, suffix)
             })
-        })
-    })?;
-    counters[Counter::Weights] = workers.iter().map(|(parser, ..)| parser.count).sum();
+        },
+    )?;
     in_parallel(workers, |(.., scatter)| scatter.finish())
 }
 
@@ -62,10 +61,10 @@ pub fn answer_buckets(
     let layout = job.layout;
     // `gather` holds a frame from every bucket, and a frame may overrun its size by one batch of answers.
     let frame_size = layout.buffers(buckets.len()) / buckets.len() / 2;
-    let new_table = |bytes| Table::new(bytes, u64::MAX, job.shape);
+    let new_table = |bytes| Table::new(bytes, u64::MAX, job.shape());
     let answer =
-        |table: &mut Table, thread, bucket| Answerer { table, spill: &shared.spill, thread, frame_size }.answer(bucket);
-    job.progress.phase("joining buckets", Some(shared.buckets as u64));
+        |table: &mut Table, thread, bucket| Answerer { table, spill: job.spill, thread, frame_size }.answer(bucket);
+    job.reader.progress.phase("joining buckets", Some(shared.buckets as u64));
     let (ordinary, long_names) = buckets.split_at(shared.buckets);
     let queue = Mutex::new(ordinary.iter().enumerate());
     let answered = in_parallel(0..layout.threads, |thread| {
@@ -76,7 +75,7 @@ pub fn answer_buckets(
                 index,
                 answer(&mut table, thread, bucket).inspect_err(|_| lock(&queue).by_ref().for_each(drop))?,
             ));
-            job.progress.advance(1);
+            job.reader.progress.advance(1);
         }
         Ok(answered)
     })?;

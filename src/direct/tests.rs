@@ -11,7 +11,10 @@ use super::*;
 use crate::budget::{KIB, Size};
 use crate::format::weights::Origin;
 use crate::io::chunks::Limits;
+use crate::io::progress::Progress;
+use crate::io::source::Source;
 use crate::score::Scored;
+use crate::spec::{Inputs, Scoring};
 
 struct AllModels;
 
@@ -31,15 +34,14 @@ fn tiny_layouts_agree_with_a_hash_map_on_layers_and_models() {
         Source::at(&directory.path().join(file)).unwrap()
     };
     let (mut inputs, mut known) = (Inputs::default(), HashMap::new());
-    for (model, layer) in [(0, 0), (0, 1), (1, 0)] {
+    for (model, layer) in [(1, 0), (0, 1), (0, 0)] {
         let mut text = String::new();
         for feature in (0..20_000).filter(|feature| !(feature + layer + 2 * model as u32).is_multiple_of(3)) {
             let weight = f64::from(random.random_range(-999..999));
-            known.insert((model, feature), weight);
+            known.entry((model, feature)).or_insert(weight);
             write!(text, "{}\t{weight}\r\n", name(feature)).unwrap();
         }
-        inputs.weights.insert(0, source(&format!("w{model}{layer}"), &text));
-        inputs.origins.insert(0, Origin { model, layer });
+        inputs.add_weights(vec![source(&format!("w{model}{layer}"), &text)], Origin { model, layer });
     }
     let (mut text, mut expected) = (String::new(), String::new());
     for id in 0..1500 {
@@ -52,12 +54,15 @@ fn tiny_layouts_agree_with_a_hash_map_on_layers_and_models() {
     }
     inputs.instances.push(source("instances", &text));
 
-    let roomy = Layout { limits: Limits::within(Size(256 << 20), 777), ..Layout::new(Size(256 << 20), 3, 0).unwrap() };
+    let roomy =
+        Layout { limits: Limits::within(Size(256 << 20), 777), ..Layout::new(Size(256 << 20), Size(0), 3, 0).unwrap() };
     let streamed = Layout { all_weights: 0, ..roomy };
     let cramped = Layout { used_features: 64 * KIB, filter: 4 * KIB, held_rows: 0, workspace: 16 * KIB, ..streamed };
     for (layout, fit) in [(roomy, Fit::Weights), (streamed, Fit::Instances), (cramped, Fit::Neither)] {
-        let (shape, progress) = (Shape { models: 2, layered: true, ..Shape::PLAIN }, Progress::new(false));
-        let job = Direct { inputs: &inputs, shape, layout, temp_dir: directory.path(), progress: &progress };
+        let scoring = Scoring { shape: Shape { models: 2, layered: true, ..Shape::PLAIN }, ..Scoring::default() };
+        let (spill, progress) = (Spill::new(directory.path(), layout.threads), Progress::new(false));
+        let job =
+            Direct { reader: &Reader::new(&inputs, &scoring, layout.limits, &spill, &progress), layout, spill: &spill };
         let rows = directory.path().join("rows");
         let mut out = LineWriter::new(fs::File::create(&rows).unwrap(), "rows");
         assert_eq!(job.run(|_| AllModels, &mut out).unwrap().fit, fit);

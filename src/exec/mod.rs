@@ -6,13 +6,12 @@
 pub mod command;
 pub mod emulator;
 pub mod hadoop;
-pub mod properties;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use self::properties::Properties;
 use crate::error::Result;
+use crate::task::properties::Properties;
 
 #[derive(Clone, Debug, Default)]
 pub struct Job {

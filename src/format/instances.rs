@@ -1,103 +1,252 @@
-//! Parses instances: `id shows clicks feature:slot ...`.
+//! Parses lines of instances into batches.
 
 use std::ops::Range;
 
+use super::dialect::{Dialect, InstanceFormat};
+use super::grammar::{Checked, Grammar, Token, bad};
+use super::rejected::BadLine;
 use super::rows::{Batch, Head, Needs};
-use crate::error::{Error, Result, quoted};
+use super::slot::Slot;
+use crate::budget::{KIB, recycle};
+use crate::error::{Error, Result};
 use crate::io::chunks::Chunk;
 use crate::io::words::{ScanBuffer, Span, Words};
-use crate::number::parse_finite;
 
 /// A batch is handed over at the first line end past this many terms or instances: few enough to stay in the cache.
 const BATCH: usize = 512;
 /// At this many terms it is handed over in the middle of a line.
 const MOST_TERMS: usize = 16 * BATCH;
 
-pub struct InstanceParser {
-    needs: Needs,
-    scratch: ScanBuffer,
-    batch: Batch,
-    /// Instances parsed so far.
-    pub count: u64,
+pub enum Parsed<'a> {
+    /// A batch, and the text that its names are spans of.
+    Batch(&'a [u8], &'a Batch),
+    /// A line that no batch has any part of, unless the dialect tolerates no bad line.
+    Bad(&'a BadLine),
 }
 
-impl InstanceParser {
-    pub fn new(needs: Needs) -> Self {
-        InstanceParser { needs, scratch: ScanBuffer::default(), batch: Batch::default(), count: 0 }
+type Take<'t> = dyn FnMut(Parsed) -> Result<()> + 't;
+
+pub struct InstanceParser<'a> {
+    scratch: ScanBuffer,
+    builder: Builder<'a>,
+}
+
+impl<'a> InstanceParser<'a> {
+    pub fn new(dialect: &'a Dialect, needs: Needs) -> Self {
+        let (batch, names, address, labels) = Default::default();
+        let builder = Builder { dialect, needs, batch, names, address, labels, count: 0 };
+        InstanceParser { scratch: ScanBuffer::default(), builder }
     }
 
-    /// Parses the lines in `range` of the chunk's text, and passes them to `take` in batches.
-    pub fn parse(
-        &mut self,
-        chunk: &Chunk,
-        range: Range<usize>,
-        take: &mut dyn FnMut(&Batch) -> Result<()>,
-    ) -> Result<()> {
-        let (text, batch) = (&chunk.text()[..range.end], &mut self.batch);
-        let mut hand_over = |batch: &mut Batch| {
-            self.count += batch.rows.count() as u64;
-            take(batch)?;
-            batch.names.clear();
-            batch.rows.clear();
-            Ok(())
-        };
+    /// Instances parsed so far.
+    pub fn count(&self) -> u64 {
+        self.builder.count
+    }
+
+    /// Parses the lines in `range` of the chunk's text, and passes them to `take`.
+    pub fn parse(&mut self, chunk: &Chunk, range: Range<usize>, take: &mut Take) -> Result<()> {
+        let dialect = self.builder.dialect;
+        let is_plain = dialect.format == InstanceFormat::Slots
+            && dialect.intercept.is_none()
+            && dialect.slots.keeps_all()
+            && !dialect.has_labels();
+        if is_plain { self.parse_as::<true>(chunk, range, take) } else { self.parse_as::<false>(chunk, range, take) }
+    }
+
+    /// `PLAIN` only lets the compiler leave out what the usual job never does.
+    fn parse_as<const PLAIN: bool>(&mut self, chunk: &Chunk, range: Range<usize>, take: &mut Take) -> Result<()> {
+        let (text, builder) = (&chunk.text()[..range.end], &mut self.builder);
         let mut words = Words::new(text, range.start, &mut self.scratch);
-        while let Some(id) = words.next_line() {
-            let shows = parse_count(chunk, id, words.next_word(), "shows")?;
-            let clicks = parse_count(chunk, id, words.next_word(), "clicks")?;
-            while let Some(token) = words.next_word() {
-                let colon = last_colon(text, token).ok_or_else(|| bad_token(chunk, token))?;
-                batch.names.push(Span::new(token.start as usize, colon));
-                if self.needs.slots {
-                    batch.rows.push_slot(&text[colon + 1..token.end as usize]);
+        while let Some(first) = words.next_line() {
+            match builder.add_line::<PLAIN>(chunk, text, first, &mut words, take) {
+                Ok(()) if builder.batch.names.len().max(builder.batch.rows.count()) < BATCH => {}
+                Ok(()) => builder.hand_over(text, take)?,
+                Err(Stop::Failed(error)) => return Err(*error),
+                Err(Stop::Bad(line)) => {
+                    builder.batch.drop_open_instance();
+                    builder.hand_over(text, take)?;
+                    take(Parsed::Bad(&line))?;
                 }
-                if batch.names.len() == MOST_TERMS {
-                    if batch.open_id.is_empty() {
-                        batch.open_id = id.of(text).to_vec();
-                    }
-                    hand_over(batch)?;
-                }
-            }
-            batch.open_id = Vec::new();
-            batch.rows.end_instance(Head { id: id.of(text), shows, clicks }, batch.names.len());
-            if batch.names.len().max(batch.rows.count()) >= BATCH {
-                hand_over(batch)?;
             }
         }
-        if batch.rows.count() > 0 { hand_over(batch) } else { Ok(()) }
+        builder.hand_over(text, take)
     }
 }
 
-#[inline]
-fn parse_count(chunk: &Chunk, id: Span, word: Option<Span>, field: &str) -> Result<f64> {
-    let word = word.map(|word| word.of(chunk.text()));
-    if let Some(&[digit @ b'0'..=b'9']) = word {
-        return Ok(f64::from(digit - b'0'));
+enum Stop {
+    Bad(Box<BadLine>),
+    Failed(Box<Error>),
+}
+
+impl From<Box<BadLine>> for Stop {
+    fn from(line: Box<BadLine>) -> Stop {
+        Stop::Bad(line)
     }
-    word.and_then(parse_finite).ok_or_else(|| {
-        let found = word.map_or("is missing".into(), |word| format!("is {}, not a number", quoted(word)));
-        chunk.bad_line(id.start as usize, format!("{field} {found}; an instance is `id shows clicks feature:slot ...`"))
-    })
 }
 
-#[cold]
-fn bad_token(chunk: &Chunk, token: Span) -> Error {
-    let reason =
-        format!("the token {} is not feature:slot, with text on both sides of a colon", quoted(token.of(chunk.text())));
-    chunk.bad_line(token.start as usize, reason)
+struct Builder<'a> {
+    dialect: &'a Dialect,
+    needs: Needs,
+    batch: Batch,
+    /// The batch's names, copied, if it has one that is not in the chunk.
+    names: Vec<u8>,
+    /// The id of a line that has none of its own.
+    address: Vec<u8>,
+    labels: Labels,
+    count: u64,
 }
 
-/// Where the token's last colon is in `text`, if it has text on both sides.
-#[inline(always)]
-fn last_colon(text: &[u8], token: Span) -> Option<usize> {
-    const ONES: u64 = u64::MAX / 255;
-    let (start, end) = (token.start as usize, token.end as usize);
-    // Slots are short, so the colon is nearly always among the last eight bytes, which are searched at once.
-    let others = text[..end].last_chunk().map_or(u64::MAX, |&last| u64::from_le_bytes(last) ^ (ONES * u64::from(b':')));
-    let colons = !(((others & (ONES * 0x7f)) + ONES * 0x7f) | others) & (ONES * 0x80);
-    let colon = match colons {
-        0 => start + memchr::memrchr(b':', &text[start..end])?,
-        _ => end - 1 - (colons.leading_zeros() / 8) as usize,
-    };
-    (start < colon && colon + 1 < end).then_some(colon)
+impl Builder<'_> {
+    #[inline(always)]
+    fn grammar<'t, const PLAIN: bool>(&self, text: &'t [u8]) -> Grammar<'t> {
+        let format = if PLAIN { InstanceFormat::Slots } else { self.dialect.format };
+        Grammar { format, is_positional: !PLAIN && self.dialect.is_positional, text, in_comment: false }
+    }
+
+    #[inline(always)]
+    fn add_line<const PLAIN: bool>(
+        &mut self,
+        chunk: &Chunk,
+        text: &[u8],
+        first: Span,
+        words: &mut Words,
+        take: &mut Take,
+    ) -> std::result::Result<(), Stop> {
+        let mut grammar = self.grammar::<PLAIN>(text);
+        let Some(mut opening) = grammar.opening(first, words)? else { return Ok(()) };
+        if let Some((shows, clicks)) = opening.counts.filter(|_| self.dialect.checks_counts) {
+            Head::check_counts(shows, clicks).map_err(|reason| bad(first, reason))?;
+        }
+        if opening.id.is_none() {
+            self.address.clear();
+            chunk.put_address(first.start as usize, &mut self.address);
+        }
+        if !PLAIN {
+            self.labels.clear();
+        }
+        while !grammar.in_comment
+            && let Some(word) = opening.token.take().or_else(|| words.next_word())
+        {
+            match grammar.token(word)? {
+                Token::Term { name, slot, value } => self.add_term::<PLAIN>(text, name, slot, value),
+                Token::Query { name, slot } => self.labels.note(self.dialect, name, slot.of(text)),
+                Token::Click(_) if opening.counts.is_some() => return Err(grammar.not_one_click(word).into()),
+                Token::Click(click) => opening.counts = Some((1.0, click)),
+                Token::Ignored => {}
+            }
+            if self.batch.names.len() == MOST_TERMS {
+                if self.batch.open_id.is_empty() {
+                    self.check_rest(grammar, word, opening.counts.is_some())?;
+                    self.batch.open_id = opening.id.map_or(&self.address[..], |id| id.of(text)).to_vec();
+                }
+                self.hand_over(text, take).map_err(|error| Stop::Failed(error.into()))?;
+            }
+        }
+        let (shows, clicks) = opening.counts.ok_or_else(|| grammar.not_one_click(first))?;
+        if let Some(name) = self.dialect.intercept.as_ref().filter(|_| !PLAIN) {
+            self.copy_name(name);
+            self.push_rest(|| Slot::Number(0), 1.0);
+        }
+        let labels = if !PLAIN && self.dialect.has_labels() { self.labels.finish(text) } else { &[] };
+        let id = opening.id.map_or(&self.address[..], |id| id.of(text));
+        self.batch.open_id = Vec::new();
+        self.batch.rows.end_instance(Head { id, shows, clicks, labels }, self.batch.names.len());
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn add_term<const PLAIN: bool>(&mut self, text: &[u8], name: Span, slot: Span, value: f64) {
+        if !PLAIN {
+            self.labels.note(self.dialect, name, slot.of(text));
+            if !self.dialect.slots.keeps(slot.of(text)) {
+                return;
+            }
+        }
+        if !PLAIN && self.dialect.intercept.is_some() {
+            self.copy_name(name.of(text))
+        } else {
+            self.batch.names.push(name)
+        }
+        self.push_rest(|| if !PLAIN && slot.length() == 0 { Slot::NONE } else { Slot::at(text, slot) }, value);
+    }
+
+    #[inline]
+    fn copy_name(&mut self, name: &[u8]) {
+        self.batch.names.push(Span::new(self.names.len(), self.names.len() + name.len()));
+        self.names.extend_from_slice(name);
+    }
+
+    #[inline(always)]
+    fn push_rest<'s>(&mut self, slot: impl FnOnce() -> Slot<'s>, value: f64) {
+        if self.needs.slots {
+            self.batch.rows.push_slot(slot());
+        }
+        if self.needs.values {
+            self.batch.rows.push_value(value);
+        }
+    }
+
+    /// Reads ahead to the line's end, because a line cannot be skipped once a part of it has been handed over.
+    #[cold]
+    fn check_rest(&self, mut grammar: Grammar, after: Span, has_counts: bool) -> Checked<()> {
+        if self.dialect.most_bad_lines == 0 {
+            return Ok(());
+        }
+        let (mut scratch, mut counts) = (ScanBuffer::default(), usize::from(has_counts));
+        let mut words = Words::within_line(grammar.text, after.end as usize, &mut scratch);
+        while !grammar.in_comment
+            && let Some(word) = words.next_word()
+        {
+            counts += usize::from(matches!(grammar.token(word)?, Token::Click(_)));
+        }
+        if counts == 1 { Ok(()) } else { Err(grammar.not_one_click(after)) }
+    }
+
+    fn hand_over(&mut self, text: &[u8], take: &mut Take) -> Result<()> {
+        if self.batch.names.len().max(self.batch.rows.count()) > 0 {
+            self.count += self.batch.rows.count() as u64;
+            take(Parsed::Batch(if self.dialect.intercept.is_some() { &self.names } else { text }, &self.batch))?;
+        }
+        recycle(&mut self.names, 256 * KIB);
+        self.batch.names.clear();
+        self.batch.rows.clear();
+        Ok(())
+    }
+}
+
+/// The features that a line has in the slots of `--group-by` and `--slice-by`.
+#[derive(Default)]
+struct Labels {
+    features: [Vec<Span>; 2],
+    text: Vec<u8>,
+}
+
+impl Labels {
+    fn clear(&mut self) {
+        self.features.iter_mut().for_each(Vec::clear);
+    }
+
+    #[inline]
+    fn note(&mut self, dialect: &Dialect, name: Span, slot: &[u8]) {
+        for (features, wanted) in self.features.iter_mut().zip([&dialect.group_by, &dialect.slice_by]) {
+            if wanted.as_deref() == Some(slot) {
+                features.push(name);
+            }
+        }
+    }
+
+    /// As [`Head::labels`].
+    fn finish(&mut self, text: &[u8]) -> &[u8] {
+        recycle(&mut self.text, 64 * KIB);
+        for (index, features) in self.features.iter_mut().enumerate() {
+            features.sort_unstable_by_key(|name| name.of(text));
+            features.dedup_by_key(|name| name.of(text));
+            self.text.extend((index > 0).then_some(b'\t'));
+            for (place, name) in features.iter().enumerate() {
+                self.text.extend((place > 0).then_some(b' '));
+                self.text.extend_from_slice(name.of(text));
+            }
+        }
+        &self.text
+    }
 }

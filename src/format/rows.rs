@@ -2,16 +2,21 @@
 
 use std::ops::Range;
 
+use bstr::ByteSlice;
+
+use super::slot::{NUMBERS, Slot};
 use crate::budget::{KIB, recycle};
 use crate::codec::{Decoder, damaged, put_array, put_bytes, put_varint};
 use crate::error::Result;
 use crate::io::words::Span;
 
 /// Which parts of a term anything downstream uses. The others are checked, then dropped.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Needs {
     pub slots: bool,
     pub values: bool,
+    /// Whether each instance's last term is the intercept.
+    pub intercept: bool,
 }
 
 /// An instance without its terms.
@@ -20,13 +25,36 @@ pub struct Head<'a> {
     pub id: &'a [u8],
     pub shows: f64,
     pub clicks: f64,
+    /// Empty, or `group<TAB>slice`. Each is the distinct features of one slot, in order, with spaces between.
+    pub labels: &'a [u8],
 }
+
+impl<'a> Head<'a> {
+    pub fn group_and_slice(&self) -> (&'a [u8], &'a [u8]) {
+        self.labels.split_once_str("\t").unwrap_or_default()
+    }
+
+    /// Fails with the reason unless these can be counts of impressions and of their clicks.
+    #[inline]
+    pub fn check_counts(shows: f64, clicks: f64) -> std::result::Result<(), String> {
+        if 0.0 <= clicks && clicks <= shows && shows <= MOST_SHOWS {
+            return Ok(());
+        }
+        Err(format!(
+            "{clicks:?} clicks in {shows:?} shows are impossible: clicks lie between 0 and shows, and shows below 1e100"
+        ))
+    }
+}
+
+/// Keeps every product of two totals finite.
+const MOST_SHOWS: f64 = 1e100;
 
 /// What a term has besides its name.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Term<'a> {
-    pub slot: Option<&'a [u8]>,
+    pub slot: Option<Slot<'a>>,
     pub value: Option<f64>,
+    pub is_intercept: bool,
 }
 
 /// Byte strings, end to end.
@@ -49,6 +77,15 @@ impl Strings {
         self.bytes.get(*start as usize..*self.ends.get(index)? as usize)
     }
 
+    fn encode(&self, out: &mut Vec<u8>) {
+        put_varint(out, self.ends.len() as u64);
+        (0..).map_while(|index| self.get(index)).for_each(|string| put_bytes(out, string));
+    }
+
+    fn decode(&mut self, decoder: &mut Decoder) -> Result<()> {
+        (0..decoder.varint()?).try_for_each(|_| decoder.bytes().map(|string| self.push(string)))
+    }
+
     fn clear(&mut self) {
         recycle(&mut self.bytes, 128 * KIB);
         self.ends.clear();
@@ -67,15 +104,24 @@ struct Ending {
 #[derive(Default)]
 pub struct Rows {
     ids: Strings,
+    labels: Strings,
     endings: Vec<Ending>,
-    slots: Strings,
+    /// A slot's number, or `NUMBERS` plus the index of its name.
+    slots: Vec<u16>,
+    slot_names: Strings,
     values: Vec<f64>,
 }
 
 impl Rows {
     #[inline]
-    pub fn push_slot(&mut self, slot: &[u8]) {
-        self.slots.push(slot);
+    pub fn push_slot(&mut self, slot: Slot) {
+        self.slots.push(match slot {
+            Slot::Number(number) => number,
+            Slot::Name(name) => {
+                self.slot_names.push(name);
+                (NUMBERS + self.slot_names.ends.len() - 1) as u16
+            }
+        });
     }
 
     #[inline]
@@ -87,6 +133,9 @@ impl Rows {
     #[inline]
     pub fn end_instance(&mut self, head: Head, terms: usize) {
         self.ids.push(head.id);
+        if !head.labels.is_empty() {
+            self.labels.push(head.labels);
+        }
         self.endings.push(Ending { shows: head.shows, clicks: head.clicks, terms });
     }
 
@@ -98,18 +147,28 @@ impl Rows {
     pub fn clear(&mut self) {
         self.ids.clear();
         self.endings.clear();
+        self.labels.clear();
         self.slots.clear();
+        self.slot_names.clear();
         self.values.clear();
     }
 
-    /// Whether terms have nothing but names.
-    pub fn is_plain(&self) -> bool {
-        self.slots.ends.is_empty() && self.values.is_empty()
+    pub fn has_values(&self) -> bool {
+        !self.values.is_empty()
+    }
+
+    /// The slot of each of `terms`, if slots are carried.
+    #[inline]
+    pub fn slots(&self, terms: Range<usize>) -> impl Iterator<Item = Slot<'_>> {
+        self.slots.get(terms).unwrap_or_default().iter().map(|&code| match usize::from(code).checked_sub(NUMBERS) {
+            None => Slot::Number(code),
+            Some(index) => Slot::Name(self.slot_names.get(index).unwrap_or_default()),
+        })
     }
 
     #[inline]
-    pub fn term(&self, index: usize) -> Term<'_> {
-        Term { slot: self.slots.get(index), value: self.values.get(index).copied() }
+    pub fn term(&self, index: usize, is_intercept: bool) -> Term<'_> {
+        Term { slot: self.slots(index..index + 1).next(), value: self.values.get(index).copied(), is_intercept }
     }
 
     /// Each instance's share of the batch's `terms` terms. The last has no head if it runs on into the next batch.
@@ -119,7 +178,8 @@ impl Rows {
             let Some(&Ending { shows, clicks, terms: end }) = self.endings.get(index) else {
                 return (start < terms).then_some((start..terms, None));
             };
-            let head = Head { id: self.ids.get(index)?, shows, clicks };
+            let head =
+                Head { id: self.ids.get(index)?, shows, clicks, labels: self.labels.get(index).unwrap_or_default() };
             Some((std::mem::replace(&mut start, end)..end, Some(head)))
         })
     }
@@ -132,8 +192,9 @@ impl Rows {
             put_count(out, head.clicks);
             put_varint(out, terms.len() as u64);
         }
-        put_varint(out, self.slots.ends.len() as u64);
-        (0..).map_while(|index| self.slots.get(index)).for_each(|slot| put_bytes(out, slot));
+        self.labels.encode(out);
+        self.slot_names.encode(out);
+        put_array(out, &self.slots);
         put_array(out, &self.values);
     }
 
@@ -142,19 +203,20 @@ impl Rows {
         self.clear();
         let mut end = 0usize;
         for _ in 0..decoder.varint()? {
-            let head = Head { id: decoder.bytes()?, shows: take_count(decoder)?, clicks: take_count(decoder)? };
+            let head =
+                Head { id: decoder.bytes()?, shows: take_count(decoder)?, clicks: take_count(decoder)?, labels: &[] };
             end = end.checked_add(decoder.varint()? as usize).filter(|&end| end <= terms).ok_or_else(damaged)?;
             self.end_instance(head, end);
         }
-        for _ in 0..decoder.varint()? {
-            self.slots.push(decoder.bytes()?);
-        }
+        self.labels.decode(decoder)?;
+        self.slot_names.decode(decoder)?;
+        decoder.array(&mut self.slots)?;
         decoder.array(&mut self.values)
     }
 }
 
 /// Shows and clicks are nearly always small integers, which take one byte. Zero announces any other number.
-fn put_count(out: &mut Vec<u8>, count: f64) {
+pub fn put_count(out: &mut Vec<u8>, count: f64) {
     let whole = count as u32;
     if f64::from(whole) == count {
         put_varint(out, u64::from(whole) + 1);
@@ -164,7 +226,7 @@ fn put_count(out: &mut Vec<u8>, count: f64) {
     }
 }
 
-fn take_count(decoder: &mut Decoder) -> Result<f64> {
+pub fn take_count(decoder: &mut Decoder) -> Result<f64> {
     match decoder.varint()? {
         0 => decoder.plain().ok().filter(|count: &f64| count.is_finite()).ok_or_else(damaged),
         whole => Ok((whole - 1) as f64),
@@ -178,4 +240,15 @@ pub struct Batch {
     pub rows: Rows,
     /// The id of the instance that runs on into the next batch, if one does.
     pub open_id: Vec<u8>,
+}
+
+impl Batch {
+    /// Forgets the terms after the last instance's end.
+    pub fn drop_open_instance(&mut self) {
+        let terms = self.rows.endings.last().map_or(0, |ending| ending.terms);
+        self.names.truncate(terms);
+        self.rows.slots.truncate(terms);
+        self.rows.values.truncate(terms);
+        self.open_id.clear();
+    }
 }

@@ -2,9 +2,13 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::weights::Origin;
+use super::weights::layout::Layout;
+use super::weights::settle::HEAD_BYTES;
 use crate::error::Result;
-use crate::io::words::{ScanBuffer, Span, Words};
+use crate::io::words::{ScanBuffer, Span, Words, line_start};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Side {
@@ -13,19 +17,21 @@ pub enum Side {
 }
 
 /// What a mapper knows of a stream.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Content {
     Instances,
-    Weights(Origin),
+    /// A file may serve both models. Without a layout, the stream is a whole file and settles its own.
+    Weights(Vec<Origin>, Option<Layout>),
     /// One side, which the first line shows.
     EitherSide,
     /// Each line shows its own side.
     BothSides,
 }
 
-/// The side of the first line, if there is one.
+/// The side of the first line in a file's head, if one ends there.
 pub fn first_side(text: &[u8]) -> Option<Side> {
-    next_line(text, &mut Words::new(text, 0, &mut ScanBuffer::default())).map(|(side, _)| side)
+    let whole_lines = if text.len() < HEAD_BYTES { text } else { &text[..line_start(text, text.len())] };
+    next_line(whole_lines, &mut Words::new(whole_lines, 0, &mut ScanBuffer::default())).map(|(side, _)| side)
 }
 
 /// Calls `take` with each longest run of lines of one side.

@@ -11,10 +11,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::place::Place;
-use super::words::{find_line_end, line_around};
+use super::words::{find_line_end, line_around, line_start};
 use crate::budget::{KIB, LINE_LIMIT, MIB, Size};
 use crate::error::{Context, Error, Result, quoted};
 use crate::failure;
+use crate::number::put_integer;
 
 /// A chunk whose last line runs this far past the nominal size is long, and only one thread at a time may hold one.
 const LONG_OVERRUN: usize = 256 * KIB;
@@ -60,13 +61,54 @@ impl Chunk {
 
     /// The file and line of byte `at` of the text.
     pub fn place(&self, at: usize) -> String {
-        self.place.describe(&self.text()[..line_around(self.text(), at).start as usize])
+        self.place.describe(&self.text()[..line_start(self.text(), at)])
+    }
+
+    /// The offset in the file of the line that holds byte `at` of the text.
+    pub fn line_offset(&self, at: usize) -> u64 {
+        self.place.offset() + line_start(self.text(), at) as u64
+    }
+
+    /// Appends `PATH:OFFSET` for the line that holds byte `at`. Control characters in the path become `%XX`.
+    pub fn put_address(&self, at: usize, out: &mut Vec<u8>) {
+        for (index, byte) in self.place.name().bytes().enumerate() {
+            match byte < b' ' || (index, byte) == (0, b' ') {
+                true => out.extend_from_slice(percent_encoding::percent_encode_byte(byte).as_bytes()),
+                false => out.push(byte),
+            }
+        }
+        out.push(b':');
+        put_integer(out, self.line_offset(at));
     }
 
     /// The error for the line that holds byte `at` of the text.
     #[cold]
     pub fn bad_line(&self, at: usize, reason: impl std::fmt::Display) -> Error {
-        failure!("{}: {reason}: {}", self.place(at), quoted(line_around(self.text(), at).of(self.text())))
+        failure!("{}: {}", self.place(at), self.complaint(at, reason))
+    }
+
+    /// As [`Self::bad_line`], but by offset far into a file, where counting the lines could take minutes.
+    pub fn bad_line_quickly(&self, at: usize, reason: &str) -> String {
+        match self.line_offset(at) {
+            offset if offset > 64 * MIB as u64 => {
+                format!("{}, byte offset {offset}: {}", self.place.name(), self.complaint(at, reason))
+            }
+            _ => self.bad_line(at, reason).to_string(),
+        }
+    }
+
+    fn complaint(&self, at: usize, reason: impl std::fmt::Display) -> String {
+        let line = line_around(self.text(), at).of(self.text());
+        let reason = match (self.place.offset(), self.text()) {
+            (0, [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=255, 0, 1..=255, 0, ..] | [0, 1..=255, 0, 1..=255, ..]) => {
+                "the file is in UTF-16; save it as UTF-8".into()
+            }
+            (0, [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] | [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..]) => {
+                "the data is compressed; end the file's name with .gz, .zst or .bz2, or decompress it".into()
+            }
+            _ => reason.to_string(),
+        };
+        format!("{reason}: {}", quoted(line))
     }
 
     /// Gives back the memory that a long line took.
@@ -87,7 +129,7 @@ impl Chunk {
         // The byte before the range tells whether a line starts right at it.
         let from = range.start.saturating_sub(1);
         let mut reader = FileTail { file, offset: from, size: *size };
-        let place = |offset| Place::within(name.clone(), path.clone(), offset);
+        let place = |offset| Place::within(name.clone(), Some(path.clone()), offset);
         self.start(place(from));
         let nominal = (range.end - from) as usize;
         self.fill(&mut reader, nominal + FIRST_OVERRUN)?;
@@ -129,7 +171,7 @@ impl Chunk {
         before_long: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         let mut searched = self.filled.min(nominal - 1);
-        let last_line = line_around(&self.buffer[..searched], searched).start as usize;
+        let last_line = line_start(&self.buffer, searched);
         let mut before_long = Some(before_long);
         let mut more = true;
         loop {
@@ -218,14 +260,33 @@ impl ChunkStream {
         ChunkStream { reader: Box::new(reader), place: Place::new(name.into()), limits, carried: Vec::new() }
     }
 
-    /// For a stream that is `file` from byte `start` on.
-    pub fn seeked_to(self, start: u64, file: &Path) -> Self {
-        ChunkStream { place: Place::within(self.place.name().clone(), file.into(), start), ..self }
+    /// For a stream that is a file, which may be local, from byte `start` on.
+    pub fn seeked_to(self, start: u64, file: Option<&Path>) -> Self {
+        ChunkStream { place: Place::within(self.place.name().clone(), file.map(Arc::from), start), ..self }
     }
 
     /// For a stream that is the lines of a split, which starts at byte `start` of a file that may be local.
     pub fn of_split(self, start: u64, file: Option<&Path>) -> Self {
         ChunkStream { place: Place::of_split(self.place.name().clone(), file.map(Arc::from), start), ..self }
+    }
+
+    pub fn name(&self) -> &str {
+        self.place.name()
+    }
+
+    /// The next `length` bytes, or all that are left, which stay to be read.
+    pub fn peek(&mut self, length: usize) -> Result<&[u8]> {
+        let wanted = length.saturating_sub(self.carried.len());
+        let read = self.reader.by_ref().take(wanted as u64).read_to_end(&mut self.carried);
+        if read.context(|| format!("cannot read {}", self.place.name()))? < wanted {
+            self.reader = Box::new(io::empty());
+        }
+        Ok(&self.carried[..length.min(self.carried.len())])
+    }
+
+    /// Passes over whole lines that [`Self::peek`] returned.
+    pub fn skip(&mut self, length: usize) {
+        self.place.pass(self.carried.drain(..length).as_slice());
     }
 
     /// Reads the next chunk, or returns false at the end.

@@ -18,6 +18,15 @@ pub struct Feed<'a> {
     pub sources: &'a [Source],
     pub limits: Limits,
     pub progress: &'a Progress,
+    pub preview: Option<Preview<'a>>,
+}
+
+/// Sees the head of each source before any worker sees a chunk of it.
+#[derive(Clone, Copy)]
+pub struct Preview<'a> {
+    pub bytes: usize,
+    /// Takes the source's index and head, and returns how many bytes of whole lines to pass over.
+    pub skip: &'a (dyn Fn(usize, &[u8]) -> Result<usize> + Sync),
 }
 
 /// A chunk in a worker's hands.
@@ -87,7 +96,7 @@ impl Feed<'_> {
             piece.source = cursor.source;
             // If this source fails, nobody may go on to read it or the ones after it.
             cursor.source = self.sources.len();
-            let mut open = cursor.open.take().map_or_else(|| self.open(&self.sources[piece.source]), Ok)?;
+            let mut open = cursor.open.take().map_or_else(|| self.open(piece.source), Ok)?;
             let range = match &mut open {
                 Open::Stream(stream) => match stream.next_guarded(&mut piece.chunk, before_long)? {
                     true => None,
@@ -116,14 +125,13 @@ impl Feed<'_> {
         Ok(false)
     }
 
-    fn open(&self, source: &Source) -> Result<Open> {
-        let Some(size) = source.seekable_size() else { return source.stream(self.limits).map(Open::Stream) };
-        let file = OpenFile {
-            name: source.to_string().into(),
-            path: source.path.as_path().into(),
-            file: source.open()?,
-            size,
-        };
-        Ok(Open::File { file: Arc::new(file), offset: 0 })
+    fn open(&self, index: usize) -> Result<Open> {
+        let source = &self.sources[index];
+        let mut stream = source.stream(self.limits)?;
+        let skipped = self.preview.map_or(Ok(0), |preview| (preview.skip)(index, stream.peek(preview.bytes)?))?;
+        stream.skip(skipped);
+        let Some(size) = source.seekable_size() else { return Ok(Open::Stream(stream)) };
+        drop(stream);
+        Ok(Open::File { file: Arc::new(source.open_ranges(size)?), offset: size.min(skipped as u64) })
     }
 }

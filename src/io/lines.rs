@@ -1,11 +1,13 @@
 //! One line at a time, in and out, for the executables that work as filters.
 
 use std::fmt::Display;
+use std::fs::File;
 use std::io::Write;
+use std::path::Path;
 
 use super::chunks::{Chunk, ChunkStream};
 use crate::budget::{KIB, recycle};
-use crate::error::{Error, Result};
+use crate::error::{Context, Error, Result};
 
 /// Calls `take` with each line that is not empty. Its failures gain the line's place.
 pub fn for_each_line(stream: &mut ChunkStream, mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
@@ -61,8 +63,17 @@ impl LineWriter {
         LineWriter { buffer: Vec::new(), writer: Box::new(writer), name: name.to_string() }
     }
 
+    pub fn create(path: &Path) -> Result<Self> {
+        let file = File::create(path).context(|| format!("cannot create {}", path.display()))?;
+        Ok(LineWriter::new(file, path.display()))
+    }
+
     pub fn stdout() -> Self {
         LineWriter::new(std::io::stdout(), "stdout")
+    }
+
+    pub fn stderr() -> Self {
+        LineWriter::new(std::io::stderr(), "stderr")
     }
 
     /// Writes `lines` after what is buffered.

@@ -49,7 +49,9 @@ impl StagedOutput {
     /// Creates the file that will be `name` in the output.
     pub fn create(&self, name: &str) -> Result<LineWriter> {
         let shown = self.target.join(name);
-        let file = File::create(self.staging.join(name)).context(|| format!("cannot create {}", shown.display()))?;
+        let path = self.staging.join(name);
+        let file = fs::create_dir_all(parent_of(&path)).and_then(|()| File::create(path));
+        let file = file.context(|| format!("cannot create {}", shown.display()))?;
         Ok(LineWriter::new(file, shown.display()))
     }
 

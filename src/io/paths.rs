@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use fxhash::FxHashMap;
 
+use super::chunks::{ChunkStream, Limits};
 use super::source::Source;
 use crate::error::{Context, Result};
 use crate::{failure, usage};
@@ -19,9 +20,12 @@ pub struct Root {
 }
 
 /// This machine's, or a cluster's.
-pub trait FileSystem {
+pub trait FileSystem: Sync {
     /// What the arguments of each of `flags` lead to, in order. An argument that leads to no file is an error.
     fn find(&self, flags: &[&[OsString]]) -> Result<Vec<Vec<Root>>>;
+
+    /// The text of a file that was found, decompressed.
+    fn stream(&self, source: &Source, limits: Limits) -> Result<ChunkStream>;
 }
 
 pub struct LocalFiles;
@@ -29,6 +33,10 @@ pub struct LocalFiles;
 impl FileSystem for LocalFiles {
     fn find(&self, flags: &[&[OsString]]) -> Result<Vec<Vec<Root>>> {
         flags.iter().map(|arguments| roots(arguments)).collect()
+    }
+
+    fn stream(&self, source: &Source, limits: Limits) -> Result<ChunkStream> {
+        source.stream(limits)
     }
 }
 
@@ -58,25 +66,64 @@ pub fn roots(arguments: &[OsString]) -> Result<Vec<Root>> {
     Ok(roots)
 }
 
-/// The files of `roots`. Reaching one twice is an error, as its records would count twice.
+/// The files of `roots`.
 pub fn sources(roots: impl IntoIterator<Item = Root>) -> Result<Vec<Source>> {
     let sources: Vec<Source> = roots.into_iter().flat_map(|root| root.sources).collect();
+    refuse_repeats(&sources).map(|()| sources)
+}
+
+/// Those of `roots` that are directories.
+pub fn directories<'a>(roots: impl Iterator<Item = &'a Root>) -> Vec<PathBuf> {
+    roots
+        .filter(|root| root.sources.iter().any(|source| source.path != root.path))
+        .map(|root| root.path.clone())
+        .collect()
+}
+
+/// Reaching a file twice is an error, as its records would count twice.
+pub fn refuse_repeats(sources: &[Source]) -> Result<()> {
     let mut seen = FxHashMap::default();
-    for source in &sources {
+    for source in sources {
         if let Some(first) = source.identity.and_then(|identity| seen.insert(identity, source)) {
             return Err(failure!("{source} is reached twice (first as {first}); name each input once"));
         }
     }
-    Ok(sources)
+    Ok(())
 }
 
-/// Fails if one pipe is on both sides, under any names: the second side to read it would find it empty.
-pub fn refuse_shared_pipe(one_side: &[Source], other_side: &[Source]) -> Result<()> {
-    let mut pipes = one_side.iter().filter(|source| source.size.is_none() && source.identity.is_some());
-    match pipes.find(|pipe| other_side.iter().any(|other| other.identity == pipe.identity)) {
-        Some(pipe) => Err(usage!("{pipe} can be read only once, so it cannot hold both the instances and the weights")),
+/// Fails if one pipe is named twice, under any names: the second reader would find it empty.
+pub fn refuse_shared_pipe<'a>(sources: impl Iterator<Item = &'a Source>) -> Result<()> {
+    let mut seen = fxhash::FxHashSet::default();
+    match sources
+        .filter(|source| source.size.is_none())
+        .find(|pipe| pipe.identity.is_some_and(|identity| !seen.insert(identity)))
+    {
+        Some(pipe) => Err(usage!(
+            "{pipe} can be read only once, so it cannot hold both the instances and the weights, or two models"
+        )),
         None => Ok(()),
     }
+}
+
+/// Sorts the matches of each pattern so that `d-2` precedes `d-10`.
+pub fn sort_naturally(roots: &mut [Root]) {
+    for matches in roots.chunk_by_mut(|a, b| a.pattern == b.pattern) {
+        matches.sort_by_cached_key(|root| natural_rank(root.path.as_os_str().as_bytes()));
+    }
+}
+
+/// Bytes that order as `name` does when its runs of digits count as numbers.
+pub fn natural_rank(name: &[u8]) -> Vec<u8> {
+    let mut rank = Vec::new();
+    for run in name.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
+        let significant = &run[run.iter().take_while(|&&byte| byte == b'0').count()..];
+        if run[0].is_ascii_digit() {
+            rank.push(b'0');
+            rank.extend((significant.len() as u32).to_be_bytes());
+        }
+        rank.extend_from_slice(significant);
+    }
+    rank
 }
 
 /// Splits at each `,` and `;` that is not inside `{}`.

@@ -28,8 +28,8 @@ impl Place {
     }
 
     /// Byte `start` of `file`.
-    pub fn within(name: Arc<str>, file: Arc<Path>, start: u64) -> Place {
-        Place { name, start, file: Some(file), ..Place::default() }
+    pub fn within(name: Arc<str>, file: Option<Arc<Path>>, start: u64) -> Place {
+        Place { name, start, file, ..Place::default() }
     }
 
     /// The first line of the split that starts at byte `start`.
@@ -39,6 +39,10 @@ impl Place {
 
     pub fn name(&self) -> &Arc<str> {
         &self.name
+    }
+
+    pub fn offset(&self) -> u64 {
+        self.start + self.passed_bytes
     }
 
     pub fn pass(&mut self, text: &[u8]) {

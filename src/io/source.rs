@@ -7,7 +7,7 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use super::chunks::{ChunkStream, Limits};
+use super::chunks::{ChunkStream, Limits, OpenFile};
 use super::compression::Compression;
 use crate::error::{Context, Result};
 use crate::failure;
@@ -73,6 +73,11 @@ impl Source {
         let Some(compression) = Compression::of(&self.path) else { return Ok(ChunkStream::new(file, &name, limits)) };
         let decoder = compression.decode(file, limits.window).context(|| format!("cannot read {self}"))?;
         Ok(ChunkStream::new(decoder, &name, limits))
+    }
+
+    /// For a file whose [`Self::seekable_size`] is `size`.
+    pub fn open_ranges(&self, size: u64) -> Result<OpenFile> {
+        Ok(OpenFile { name: self.to_string().into(), path: self.path.as_path().into(), file: self.open()?, size })
     }
 
     /// Fails if a regular file was replaced or changed its length since the job began: part of it would go unread.

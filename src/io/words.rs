@@ -54,6 +54,11 @@ impl<'a> Words<'a> {
         Words { text, separators: &mut scratch.0, taken: 0, found: 0, scanned: from, start: from, line_ended: true }
     }
 
+    /// Starts at byte `from`, in the middle of a line.
+    pub fn within_line(text: &'a [u8], from: usize, scratch: &'a mut ScanBuffer) -> Self {
+        Words { line_ended: false, ..Words::new(text, from, scratch) }
+    }
+
     /// Moves to the next line that has a word, and returns that word without any byte-order mark.
     #[inline(always)]
     pub fn next_line(&mut self) -> Option<Span> {
@@ -115,8 +120,30 @@ pub fn find_line_end(text: &[u8]) -> Option<usize> {
     memchr::memchr2(b'\n', b'\r', text)
 }
 
+/// Where the line that holds byte `at` starts.
+pub fn line_start(text: &[u8], at: usize) -> usize {
+    memchr::memrchr2(b'\n', b'\r', &text[..at]).map_or(0, |end| end + 1)
+}
+
 /// The whole line that holds byte `at`.
 pub fn line_around(text: &[u8], at: usize) -> Span {
-    let start = memchr::memrchr2(b'\n', b'\r', &text[..at]).map_or(0, |end| end + 1);
-    Span::new(start, find_line_end(&text[at..]).map_or(text.len(), |end| at + end))
+    Span::new(line_start(text, at), find_line_end(&text[at..]).map_or(text.len(), |end| at + end))
+}
+
+/// Each line from byte `from` on that is not blank, without any byte-order mark, and where it starts.
+pub fn filled_lines(text: &[u8], mut from: usize) -> impl Iterator<Item = (usize, &[u8])> {
+    std::iter::from_fn(move || {
+        loop {
+            let rest = text.get(from..).filter(|rest| !rest.is_empty())?;
+            let mut line = &rest[..find_line_end(rest).unwrap_or(rest.len())];
+            let end = from + line.len();
+            from = end + 1;
+            while let Some(unmarked) = line.strip_prefix(BYTE_ORDER_MARK) {
+                line = unmarked;
+            }
+            if line.iter().any(|byte| !b" \t".contains(byte)) {
+                return Some((end - line.len(), line));
+            }
+        }
+    })
 }

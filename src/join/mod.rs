@@ -5,7 +5,7 @@
 //! what the lines between the steps look like.
 
 mod batched;
-mod input;
+pub mod input;
 pub mod map;
 mod per_feature;
 pub mod wire;
@@ -18,7 +18,7 @@ use crate::format::weights::{Origin, WeightBatch};
 use crate::io::chunks::ChunkStream;
 use crate::io::lines::LineWriter;
 use crate::score::{Scorer, Sink};
-use crate::spec::{Join, Shape, Strategy};
+use crate::spec::{Join, Scoring, Strategy};
 use crate::task::{Resources, settings};
 
 /// A strategy's map step. Names are spans of `text`.
@@ -42,7 +42,7 @@ pub trait Emitter {
 /// One task's view of its job.
 pub struct Step {
     pub join: Join,
-    pub shape: Shape,
+    pub scoring: Scoring,
     pub resources: Resources,
 }
 
@@ -74,8 +74,8 @@ impl Step {
     pub fn sum<S: Sink>(&self, input: &mut ChunkStream, scorer: &mut Scorer<S>, out: &mut LineWriter) -> Result<()> {
         settings::check_partitioning(self.join.strategy().tags_second_job())?;
         match self.join.strategy() {
-            Strategy::Batched => batched::sum::sum(input, self.shape, scorer, out),
-            _ => per_feature::sum::sum(input, self.shape, self.join.strategy.is_some(), scorer, out),
+            Strategy::Batched => batched::sum::sum(self, input, scorer, out),
+            _ => per_feature::sum::sum(self, input, scorer, out),
         }
     }
 }

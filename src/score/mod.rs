@@ -6,11 +6,12 @@
 pub mod columns;
 
 use crate::counters::{Counter, Counters};
-use crate::error::{Result, quoted};
+use crate::error::{Error, Result, quoted};
 use crate::exact_sum::ExactSum;
 use crate::failure;
 use crate::format::rows::{Head, Rows, Term};
-use crate::spec::{MOST_MODELS, Shape};
+use crate::format::slot::Slot;
+use crate::spec::{MOST_MODELS, Scoring};
 
 /// One model's weight for one feature, or the lack of one, which is not the same as zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
@@ -30,6 +31,12 @@ impl Answer {
         self.0
     }
 
+    /// The weight, or zero. Whether it is missing cannot be predicted, so this masks and does not branch.
+    #[inline]
+    pub fn or_zero(self) -> f64 {
+        f64::from_bits(self.0 & u64::from(self == Answer::MISSING).wrapping_sub(1))
+    }
+
     #[inline]
     pub fn weight(self) -> Option<f64> {
         Some(f64::from_bits(self.0)).filter(|weight| weight.is_finite())
@@ -45,35 +52,87 @@ pub struct Scored<'a> {
     pub missing: u64,
 }
 
+/// Turns scores into probabilities. `libm` gives the same bits on every machine.
+#[derive(Clone, Copy)]
+pub struct Link {
+    shift: f64,
+}
+
+impl Link {
+    pub fn of(scoring: &Scoring) -> Link {
+        Link { shift: scoring.negative_rate.map_or(0.0, libm::log) }
+    }
+
+    /// The log-odds of a click, corrected for down-sampled negatives.
+    #[inline]
+    pub fn logit(self, score: f64) -> f64 {
+        score + self.shift
+    }
+
+    #[inline]
+    pub fn probability(self, score: f64) -> f64 {
+        self.chances(score).0
+    }
+
+    /// The probabilities of a click and of none, each to full precision, then the odds of the less likely one.
+    #[inline]
+    pub fn chances(self, score: f64) -> (f64, f64, f64) {
+        let odds = libm::exp(-self.logit(score).abs());
+        let (likely, unlikely) = (1.0 / (1.0 + odds), odds / (1.0 + odds));
+        if self.logit(score) < 0.0 { (unlikely, likely, odds) } else { (likely, unlikely, odds) }
+    }
+}
+
+/// What a term adds to its instance's score, if its feature has a weight.
+#[inline]
+pub fn contribution(term: Term, answer: Answer) -> Option<f64> {
+    answer.weight().map(|weight| weight * term.value.unwrap_or(1.0) + 0.0)
+}
+
 pub trait Sink {
+    /// Takes a term's slot, if slots are carried, and its contribution under the first model.
+    #[inline]
+    fn term(&mut self, _slot: Slot, _answer: Answer) -> Result<()> {
+        Ok(())
+    }
+
     /// Takes a finished instance. What it appends to `out` is the job's output.
     fn instance(&mut self, scored: &Scored, out: &mut Vec<u8>) -> Result<()>;
 }
 
-pub struct Scorer<S> {
+pub struct Scorer<'a, S> {
     pub sink: S,
     pub counters: Counters,
-    models: usize,
+    scoring: &'a Scoring,
     sums: [ExactSum; MOST_MODELS],
+    /// Of the current instance, with its intercept.
     terms: u64,
     matched: u64,
+    missing: u64,
     overflowed: bool,
 }
 
-impl<S: Sink> Scorer<S> {
-    pub fn new(shape: Shape, sink: S) -> Self {
+impl<'a, S: Sink> Scorer<'a, S> {
+    pub fn new(scoring: &'a Scoring, sink: S) -> Self {
         let (counters, sums) = Default::default();
-        Scorer { sink, counters, models: shape.models, sums, terms: 0, matched: 0, overflowed: false }
+        Scorer { sink, counters, scoring, sums, terms: 0, matched: 0, missing: 0, overflowed: false }
     }
 
     /// Scores a batch, given for each of its terms an answer from each model.
     pub fn score(&mut self, rows: &Rows, answers: &[Answer], out: &mut Vec<u8>) -> Result<()> {
-        let models = self.models;
-        for (terms, head) in rows.instances(answers.len() / models) {
-            if models == 1 && rows.is_plain() {
-                self.add_plain(&answers[terms]);
+        let (models, has_intercept) = (self.scoring.shape.models, self.scoring.shape.needs.intercept);
+        for (mut terms, head) in rows.instances(answers.len() / models) {
+            let answers_to = |index: usize| &answers[index * models..][..models];
+            if let Some(last) = (has_intercept && head.is_some()).then(|| terms.next_back()).flatten() {
+                self.add(rows.term(last, true), answers_to(last))?;
+            }
+            if models == 1 && !rows.has_values() {
+                self.add_plain(&answers[terms.clone()]);
+                rows.slots(terms.clone())
+                    .zip(&answers[terms])
+                    .try_for_each(|(slot, &answer)| self.sink.term(slot, answer))?;
             } else {
-                terms.for_each(|index| self.add(rows.term(index), &answers[index * models..][..models]));
+                terms.try_for_each(|index| self.add(rows.term(index, false), answers_to(index)))?;
             }
             if let Some(head) = head {
                 self.finish(head, out)?;
@@ -86,27 +145,40 @@ impl<S: Sink> Scorer<S> {
     fn add_plain(&mut self, answers: &[Answer]) {
         let mut missing = 0;
         self.sums[0].extend(answers.iter().map(|&answer| {
-            // Whether a weight is missing cannot be predicted, so it is masked, not branched on.
-            let is_missing = u64::from(answer == Answer::MISSING);
-            missing += is_missing;
-            f64::from_bits(answer.0 & is_missing.wrapping_sub(1))
+            missing += u64::from(answer == Answer::MISSING);
+            answer.or_zero()
         }));
         self.terms += answers.len() as u64;
         self.matched += answers.len() as u64 - missing;
+        self.missing += missing;
     }
 
     /// Adds a term to the current instance, given an answer from each model.
     #[inline]
-    pub fn add(&mut self, term: Term, answers: &[Answer]) {
-        for (sum, answer) in self.sums.iter_mut().zip(answers) {
-            match answer.weight().map(|weight| weight * term.value.unwrap_or(1.0)) {
+    pub fn add(&mut self, term: Term, answers: &[Answer]) -> Result<()> {
+        for (sum, &answer) in self.sums.iter_mut().zip(answers) {
+            match contribution(term, answer) {
                 Some(product) if product.is_finite() => sum.add(product),
                 Some(_) => self.overflowed = true,
+                None if term.is_intercept => return Err(self.no_intercept()),
                 None => {}
             }
         }
         self.terms += 1;
-        self.matched += u64::from(answers[0] != Answer::MISSING);
+        if term.is_intercept {
+            return Ok(());
+        }
+        let added = contribution(term, answers[0]).filter(|product| product.is_finite());
+        self.matched += u64::from(added.is_some());
+        self.missing += u64::from(added.is_none());
+        let added = added.map_or(Answer::MISSING, |product| Answer(product.to_bits()));
+        term.slot.map_or(Ok(()), |slot| self.sink.term(slot, added))
+    }
+
+    #[cold]
+    fn no_intercept(&self) -> Error {
+        let name = quoted(self.scoring.dialect.intercept.as_deref().unwrap_or_default());
+        failure!("the bias feature {name} has no weight; check --bias-feature, or give the intercept with --bias")
     }
 
     /// How many terms the current instance has so far.
@@ -123,17 +195,18 @@ impl<S: Sink> Scorer<S> {
                 quoted(head.id)
             ));
         }
-        let mut scores = [0.0; MOST_MODELS];
-        for (score, sum) in scores.iter_mut().zip(&mut self.sums[..self.models]) {
+        let (mut scores, models) = ([0.0; MOST_MODELS], self.scoring.shape.models);
+        for (score, sum) in scores.iter_mut().zip(&mut self.sums[..models]) {
+            sum.add(self.scoring.bias);
             *score = std::mem::take(sum).rounded().ok_or_else(|| {
                 failure!("the score of {} overflows a 64-bit float; check the weights that it uses", quoted(head.id))
             })?;
         }
-        let (matched, missing) = (self.matched, self.terms - self.matched);
-        (self.terms, self.matched) = (0, 0);
+        let (matched, missing) = (self.matched, self.missing);
+        (self.terms, self.matched, self.missing) = (0, 0, 0);
         self.counters[Counter::Rows] += 1;
         self.counters[Counter::Matched] += matched;
         self.counters[Counter::Missing] += missing;
-        self.sink.instance(&Scored { head, scores: &scores[..self.models], matched, missing }, out)
+        self.sink.instance(&Scored { head, scores: &scores[..models], matched, missing }, out)
     }
 }

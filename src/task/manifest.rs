@@ -1,7 +1,7 @@
 //! The file through which a runner tells its mappers what each input holds.
 //!
-//! It has a line for each input: `instances<TAB>PATH`, or `weights MODEL LAYER<TAB>PATH`. The list would not fit on
-//! a command line, and Hadoop could not quote every path there.
+//! It has a line for each input: its [`Content`] as JSON, a tab, and its path. The list would not fit on a command
+//! line, and Hadoop could not quote every path there.
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -9,21 +9,14 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use bstr::ByteSlice;
-
 use crate::error::{Context, Result};
 use crate::failure;
 use crate::format::sides::Content;
-use crate::format::weights::Origin;
-use crate::number::parse_integer;
 
 pub const FILE_NAME: &str = "weightjoin-inputs";
 
-pub fn put_entry(out: &mut Vec<u8>, path: &Path, content: Content) {
-    match content {
-        Content::Weights(Origin { model, layer }) => out.extend(format!("weights {model} {layer}\t").bytes()),
-        _ => out.extend(b"instances\t"),
-    }
+pub fn put_entry(out: &mut Vec<u8>, path: &Path, content: &Content) {
+    out.extend(serde_json::json!(content).to_string().bytes().chain([b'\t']));
     out.extend(path.as_os_str().as_bytes().escape_ascii());
     out.push(b'\n');
 }
@@ -41,19 +34,9 @@ pub fn look_up(manifest: &Path, uri: &OsStr) -> Result<Content> {
             best = closeness.map(|closeness| (closeness, content.to_owned()));
         }
     }
-    let content = best.and_then(|(_, content)| read_content(content.as_bytes()));
+    let content = best.and_then(|(_, content)| serde_json::from_str(&content).ok());
     content
         .ok_or_else(|| failure!("{} is not among the job's inputs; did it appear after the job began?", uri.display()))
-}
-
-fn read_content(text: &[u8]) -> Option<Content> {
-    match text.fields_with(|c| c == ' ').collect::<Vec<_>>()[..] {
-        [b"instances"] => Some(Content::Instances),
-        [b"weights", model, layer] => {
-            Some(Content::Weights(Origin { model: parse_integer(model)?, layer: parse_integer(layer)? }))
-        }
-        _ => None,
-    }
 }
 
 /// Whether Hadoop may qualify `path`, with a file system and a working directory, as `uri`.

@@ -1,21 +1,25 @@
-//! What a Streaming task needs whatever its job: its input, checked `groups` of keys, the job's `settings`, and the
-//! `manifest` of inputs.
+//! What a Streaming task needs whatever its job: its input, checked `groups` of keys, the `manifest` of inputs, and
+//! the `settings` that it sees of the job's `properties`.
 
 pub mod groups;
 pub mod manifest;
+pub mod properties;
 pub mod settings;
 
 use std::ffi::OsStr;
+use std::io::BufReader;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use self::properties::IGNORE_KEY;
 use crate::budget::{KIB, MIB, SHUFFLED_LINE_LIMIT, SMALLEST_TASK, Size};
-use crate::error::Result;
+use crate::error::{Context, Result};
 use crate::io::chunks::{ChunkStream, Limits};
 use crate::io::compression::Compression;
+use crate::io::offsets::Unnumbered;
 use crate::io::source::Source;
 use crate::io::spill::Spill;
-use crate::usage;
+use crate::{failure, usage};
 
 /// A task's code, libraries, and buffers for input and output.
 const PROGRAM: usize = 6 * MIB;
@@ -57,9 +61,22 @@ pub fn shuffled_input() -> Result<ChunkStream> {
 }
 
 /// A map task's stdin, which is the split of `uri` that starts at byte `start`.
-pub fn split_input(uri: &OsStr, start: u64, limits: Limits) -> Result<ChunkStream> {
+pub fn split_input(uri: &OsStr, start: u64, limits: Limits, needs_offsets: bool) -> Result<ChunkStream> {
     let local = uri.as_bytes().strip_prefix(b"file:").map(|path| Path::new(OsStr::from_bytes(path)));
-    let name = local.map_or(uri, Path::as_os_str).to_string_lossy();
-    Ok(ChunkStream::new(Source::stdin()?.open()?, &name, limits)
-        .of_split(start, local.filter(|path| Compression::of(path).is_none())))
+    let (name, compression) = (local.map_or(uri, Path::as_os_str).to_string_lossy(), Compression::of(uri.as_ref()));
+    let (stdin, local) = (Source::stdin()?.open()?, local.filter(|_| compression.is_none()));
+    // In a bzip2 file, Hadoop's offsets are those of compressed blocks. The lines are counted from its start instead.
+    let is_bzip2 = compression == Some(Compression::Bzip2);
+    if needs_offsets && (!settings::shows_offsets() || (is_bzip2 && start > 0)) {
+        return Err(failure!(
+            "the lines of {name} need their offsets; submit the job with -D {IGNORE_KEY}=false, and do not split bzip2 files"
+        ));
+    }
+    if !settings::shows_offsets() {
+        return Ok(ChunkStream::new(stdin, &name, limits).of_split(start, local));
+    }
+    let lines = Unnumbered::new(BufReader::with_capacity(64 * KIB, stdin), !is_bzip2);
+    let (lines, first) = lines.context(|| format!("cannot read {name}"))?;
+    let stream = ChunkStream::new(lines, &name, limits);
+    Ok(if is_bzip2 { stream.of_split(start, None) } else { stream.seeked_to(first, local) })
 }

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::time::Duration;
 
+use super::properties::{self as name, variable_name};
 use crate::counters::{Counter, Counters, GROUP};
 use crate::error::Result;
 use crate::failure;
@@ -17,21 +18,26 @@ pub const BINARY_PARTITIONER: &str = "org.apache.hadoop.mapred.lib.BinaryPartiti
 pub const TAGGED_KEY_FLAGS: &str = "-D stream.num.map.output.key.fields=2 \
     -D mapreduce.partition.binarypartitioner.right.offset=-3 -partitioner org.apache.hadoop.mapred.lib.BinaryPartitioner";
 
-fn setting(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim_matches(' ').to_owned())
+fn setting(property: &str) -> Option<String> {
+    std::env::var(variable_name(property)).ok().map(|value| value.trim_matches(' ').to_owned())
 }
 
-fn number(name: &str) -> Option<i64> {
-    setting(name)?.parse().ok()
+fn number(property: &str) -> Option<i64> {
+    setting(property)?.parse().ok()
 }
 
 pub fn is_under_hadoop() -> bool {
-    setting("mapreduce_task_partition").is_some()
+    setting("mapreduce.task.partition").is_some()
+}
+
+/// Whether each line of a map task's input begins with its offset.
+pub fn shows_offsets() -> bool {
+    setting(name::IGNORE_KEY).is_some_and(|ignores| ignores.eq_ignore_ascii_case("false"))
 }
 
 /// The file that a map task reads, as a URI, and the offset of its split.
 pub fn input_split() -> Option<(OsString, u64)> {
-    Some((std::env::var_os("mapreduce_map_input_file")?, number("mapreduce_map_input_start").unwrap_or(0) as u64))
+    Some((std::env::var_os("mapreduce_map_input_file")?, number("mapreduce.map.input.start").unwrap_or(0) as u64))
 }
 
 /// A map task's place in the job's input, as if each file began at some offset that its name decides.
@@ -41,21 +47,19 @@ pub fn input_position() -> u64 {
 
 /// Fails unless lines with the same first field all reach the same reducer. `tagged` lines have a tag as their second.
 pub fn check_partitioning(tagged: bool) -> Result<()> {
-    let key_fields = number("stream_num_map_output_key_fields").unwrap_or(1);
-    let class = setting("mapred_partitioner_class").unwrap_or_default();
+    let key_fields = number(name::MAP_KEY_FIELDS).unwrap_or(1);
+    let class = setting(name::PARTITIONER).unwrap_or_default();
     let by_first_field = if class.ends_with("KeyFieldBasedPartitioner") {
-        let options =
-            setting("mapreduce_partition_keypartitioner_options").map(|text| text.replace(' ', "") == "-k1,1");
-        let splits_at_tabs = setting("mapreduce_map_output_key_field_separator").is_none_or(|text| text == "\t");
-        splits_at_tabs && number("num_key_fields_for_partition").map(|fields| fields == 1).or(options) == Some(true)
+        let options = setting(name::PARTITIONER_OPTIONS).map(|text| text.replace(' ', "") == "-k1,1");
+        let splits_at_tabs = setting(name::KEY_FIELD_SEPARATOR).is_none_or(|text| text == "\t");
+        splits_at_tabs && number("num.key.fields.for.partition").map(|fields| fields == 1).or(options) == Some(true)
     } else {
-        let drops_tag = number("mapreduce_partition_binarypartitioner_right_offset").is_some_and(|offset| offset <= -3);
+        let drops_tag = number(name::RIGHT_OFFSET).is_some_and(|offset| offset <= -3);
         class.ends_with("BinaryPartitioner") && tagged && key_fields == 2 && drops_tag
     };
-    let splits_at_tabs = setting("stream_map_output_field_separator").is_none_or(|text| text == "\t");
-    let has_values = setting("stream_map_output").is_none_or(|kind| kind.eq_ignore_ascii_case("text"));
-    if number("mapreduce_job_reduces").unwrap_or(1) <= 1
-        || (splits_at_tabs && has_values && (key_fields == 1 || by_first_field))
+    let splits_at_tabs = setting("stream.map.output.field.separator").is_none_or(|text| text == "\t");
+    let has_values = setting("stream.map.output").is_none_or(|kind| kind.eq_ignore_ascii_case("text"));
+    if number(name::REDUCERS).unwrap_or(1) <= 1 || (splits_at_tabs && has_values && (key_fields == 1 || by_first_field))
     {
         return Ok(());
     }

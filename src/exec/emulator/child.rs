@@ -19,11 +19,11 @@ use super::Emulator;
 use crate::budget::KIB;
 use crate::error::{Context, Error, Result};
 use crate::exec::Job;
-use crate::exec::properties::{MAPS, Properties, REDUCERS};
 use crate::failure;
 use crate::io::chunks::{Chunk, ChunkStream};
 use crate::io::cleanup::Undo;
 use crate::io::lines::{ExactLines, LineWriter};
+use crate::task::properties::{MAPS, Properties, REDUCERS};
 use crate::threads::{Permit, join, lock, spawn};
 
 const STDERR_TAIL: usize = 4 * KIB;

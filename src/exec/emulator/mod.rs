@@ -15,7 +15,7 @@ mod rules;
 pub mod slots;
 mod split;
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::Path;
 use std::sync::Mutex;
 
@@ -142,8 +142,6 @@ impl Running<'_> {
     }
 
     fn create_part(&self, task: usize) -> Result<LineWriter> {
-        let path = self.job.output.join(part_name(task));
-        let file = File::create(&path).context(|| format!("cannot create {}", path.display()))?;
-        Ok(LineWriter::new(file, path.display()))
+        LineWriter::create(&self.job.output.join(part_name(task)))
     }
 }

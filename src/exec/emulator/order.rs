@@ -9,8 +9,8 @@ use super::fields::KeyFields;
 use crate::budget::{KIB, recycle};
 use crate::codec::{Decoder, put_bytes};
 use crate::error::Result;
-use crate::exec::properties::{COMPARATOR, COMPARATOR_OPTIONS, Properties};
 use crate::io::sort::Record;
+use crate::task::properties::{COMPARATOR, COMPARATOR_OPTIONS, Properties};
 use crate::usage;
 
 /// A built rank ends with this many bytes that order the values of a key.

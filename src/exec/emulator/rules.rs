@@ -6,7 +6,7 @@ use super::order::Order;
 use super::partition::Partitioner;
 use crate::error::Result;
 use crate::exec::Job;
-use crate::exec::properties::{self as name, Properties};
+use crate::task::properties::{self as name, Properties};
 use crate::usage;
 
 pub struct Rules {

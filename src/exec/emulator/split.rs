@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use crate::budget::MIB;
 use crate::error::{Context, Result};
-use crate::exec::properties::{MAPS, Properties, RECURSIVE, SMALLEST_SPLIT};
 use crate::failure;
 use crate::io::chunks::{Chunk, ChunkStream, Limits};
 use crate::io::lines::{ExactLines, LineWriter};
@@ -14,6 +13,7 @@ use crate::io::progress::Progress;
 use crate::io::source::Source;
 use crate::io::words::{BYTE_ORDER_MARK, find_line_end};
 use crate::number::put_integer;
+use crate::task::properties::{MAPS, Properties, RECURSIVE, SMALLEST_SPLIT};
 
 /// That of Hadoop's local file system.
 const BLOCK_SIZE: u64 = 32 * MIB as u64;
@@ -48,7 +48,7 @@ pub fn list(inputs: &[PathBuf], recursive: bool) -> Result<Vec<Source>> {
 pub fn cut<'a>(sources: &'a [Source], properties: &Properties, split_size: Option<u64>) -> Result<Vec<Split<'a>>> {
     let goal = sources.iter().filter_map(|source| source.size).sum::<u64>() / properties.parsed(MAPS, 1u64)?.max(1);
     let block = properties.parsed("fs.local.block.size", BLOCK_SIZE)?;
-    let size = split_size.unwrap_or(properties.parsed(SMALLEST_SPLIT, 1u64)?.max(goal.min(block))).max(1);
+    let size = split_size.unwrap_or(goal.min(block)).max(properties.parsed(SMALLEST_SPLIT, 1)?).max(1);
     let mut splits = Vec::new();
     for source in sources {
         let mut start = 0;
@@ -72,7 +72,7 @@ impl Split<'_> {
         }
         let mut file = self.source.open()?;
         file.seek(SeekFrom::Start(self.start)).context(|| format!("cannot read {}", self.source))?;
-        Ok(ChunkStream::new(file, &self.source.to_string(), limits).seeked_to(self.start, &self.source.path))
+        Ok(ChunkStream::new(file, &self.source.to_string(), limits).seeked_to(self.start, Some(&self.source.path)))
     }
 
     /// Writes the split's lines as a mapper gets them: each ended by LF, and after its offset if there is a separator

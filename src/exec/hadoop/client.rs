@@ -1,14 +1,16 @@
 //! Finds and runs Hadoop's command-line tools.
 
 use std::env;
-use std::io::{BufRead, BufReader, Read, Seek};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use bstr::ByteSlice;
 use rustix::process::{Pid, Signal, kill_process_group};
 
+use super::log;
 use crate::error::{Context, Result};
 use crate::io::paths::expand;
 use crate::{failure, usage};
@@ -101,37 +103,47 @@ pub fn command(words: &[String]) -> Command {
     command
 }
 
-/// Runs a tool to its end, and passes each line of its stdout to `take`. A failure has the end of its stderr.
-pub fn for_each_line(words: &[String], mut take: impl FnMut(&str)) -> Result<()> {
-    let running = || format!("cannot run {}", words[0]);
-    let mut stderr = tempfile::tempfile().context(running)?;
-    let mut child =
-        command(words).stdout(Stdio::piped()).stderr(stderr.try_clone().context(running)?).spawn().context(running)?;
-    for line in child.stdout.take().into_iter().flat_map(|stdout| BufReader::new(stdout).split(b'\n')) {
-        take(&line.context(running)?.to_str_lossy());
-    }
-    if child.wait().context(running)?.success() {
-        return Ok(());
-    }
-    let mut said = Vec::new();
-    stderr.rewind().and_then(|()| stderr.read_to_end(&mut said)).context(running)?;
-    let said = said.to_str_lossy();
-    let lines: Vec<&str> = said.lines().filter(|line| !super::log::is_noise(line)).collect();
-    Err(failure!("`hadoop {}` failed: {}", words[1..3].join(" "), lines[lines.len().saturating_sub(8)..].join("\n")))
+/// The stdout of a running tool. If the tool fails, its end is an error that has the last of the tool's stderr.
+pub struct Output {
+    child: Child,
+    stderr: File,
+    title: String,
 }
 
-/// The first `length` bytes that a tool prints. It is not left to print the rest.
-pub fn head(words: &[String], length: usize) -> Result<Vec<u8>> {
-    let running = || format!("cannot run {}", words[0]);
-    let mut child = command(words).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().context(running)?;
-    let mut head = Vec::new();
-    let read = child.stdout.as_mut().map(|stdout| stdout.take(length as u64).read_to_end(&mut head));
-    if head.len() == length {
-        let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+impl Output {
+    pub fn of(words: &[String]) -> Result<Output> {
+        let running = || format!("cannot run {}", words[0]);
+        let stderr = tempfile::tempfile().context(running)?;
+        let child = stderr.try_clone().and_then(|stderr| command(words).stdout(Stdio::piped()).stderr(stderr).spawn());
+        Ok(Output { child: child.context(running)?, stderr, title: words[1..3].join(" ") })
     }
-    let status = child.wait().context(running)?;
-    read.transpose().context(running)?;
-    if head.len() == length || status.success() { Ok(head) } else { Err(failure!("`{}` failed", quote(words))) }
+}
+
+impl Read for Output {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.child.stdout.as_mut().map_or(Ok(0), |stdout| stdout.read(buffer))?;
+        if read > 0 || buffer.is_empty() || self.child.wait()?.success() {
+            return Ok(read);
+        }
+        let mut said = Vec::new();
+        self.stderr.rewind().and_then(|()| self.stderr.read_to_end(&mut said))?;
+        Err(io::Error::other(format!("`hadoop {}` failed: {}", self.title, log::complaint(&said.to_str_lossy()))))
+    }
+}
+
+impl Drop for Output {
+    fn drop(&mut self) {
+        if let Ok(None) = self.child.try_wait() {
+            let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
+            let _ = self.child.wait();
+        }
+    }
+}
+
+/// Runs a tool to its end, and passes each line of its stdout to `take`.
+pub fn for_each_line(words: &[String], mut take: impl FnMut(&str)) -> Result<()> {
+    let mut lines = BufReader::new(Output::of(words)?).split(b'\n');
+    lines.try_for_each(|line| line.map(|line| take(&line.to_str_lossy()))).map_err(|error| failure!("{error}"))
 }
 
 /// A command as a shell would take it.

@@ -1,13 +1,13 @@
 //! The cluster's file system, through `hadoop fs`. Each call starts a JVM, so there are as few as possible.
 
 use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::client::{self, Client, Tool, text};
 use crate::error::{Context, Result};
-use crate::io::cleanup::Undo;
+use crate::io::chunks::{ChunkStream, Limits};
+use crate::io::compression::Compression;
 use crate::io::paths::{FileSystem, Root, is_hidden, split_list};
 use crate::io::source::Source;
 use crate::task::manifest::{could_mean, without_file_system};
@@ -27,9 +27,9 @@ pub fn escape_glob(path: &str) -> String {
     })
 }
 
-pub struct ClusterFiles<'a>(pub &'a Client);
+pub struct ClusterFiles(pub Client);
 
-impl FileSystem for ClusterFiles<'_> {
+impl FileSystem for ClusterFiles {
     fn find(&self, flags: &[&[OsString]]) -> Result<Vec<Vec<Root>>> {
         let patterns = |arguments: &&[OsString]| {
             arguments.iter().flat_map(|list| split_list(list)).map(|item| text(item.as_ref())).collect()
@@ -44,9 +44,15 @@ impl FileSystem for ClusterFiles<'_> {
         refuse_ambiguous(&found.iter().flatten().flat_map(|root| &root.sources).collect::<Vec<_>>())?;
         Ok(found)
     }
+
+    fn stream(&self, source: &Source, limits: Limits) -> Result<ChunkStream> {
+        let operation = if Compression::of(&source.path).is_some() { "-text" } else { "-cat" };
+        let words = self.0.words(Tool::Hadoop, ["fs", operation, &escape_glob(&text(&source.path)?)]);
+        Ok(ChunkStream::new(client::Output::of(&words)?, &source.to_string(), limits))
+    }
 }
 
-impl ClusterFiles<'_> {
+impl ClusterFiles {
     /// The files at or below each pattern's matches. A local file listed after each pattern shows where they end.
     fn list(&self, patterns: &[String]) -> Result<Vec<Vec<Source>>> {
         if patterns.iter().any(|pattern| pattern.starts_with('-')) {
@@ -79,11 +85,6 @@ impl ClusterFiles<'_> {
 
     pub fn exists(&self, path: &str) -> bool {
         client::for_each_line(&self.0.words(Tool::Hadoop, ["fs", "-test", "-e", &escape_glob(path)]), |_| {}).is_ok()
-    }
-
-    /// The first lines of a file, decompressed, up to about `length` bytes.
-    pub fn head(&self, path: &Path, length: usize) -> Result<Vec<u8>> {
-        client::head(&self.0.words(Tool::Hadoop, ["fs", "-text", &escape_glob(&text(path)?)]), length)
     }
 }
 
@@ -142,56 +143,5 @@ fn refuse_ambiguous(sources: &[&Source]) -> Result<()> {
             Err(failure!("{path} and {other} may be one file, reached twice; write all paths in the same form"))
         }
         None => Ok(()),
-    }
-}
-
-/// The directories of one run on the cluster, and the commands that publish and remove them.
-pub struct Staging {
-    client: Client,
-    /// For what passes between jobs.
-    pub intermediate: PathBuf,
-    /// Has the output's name, in a hidden sibling of the output.
-    pub output: PathBuf,
-    sibling: String,
-    parent: String,
-}
-
-impl Staging {
-    pub fn new(client: &Client, output: &str, temp_dir: Option<&str>, run: &str) -> Result<Staging> {
-        let (parent, name) =
-            output.trim_end_matches('/').rsplit_once('/').unwrap_or((".", output.trim_end_matches('/')));
-        if matches!(name, "" | "." | "..") {
-            return Err(usage!("--output {output} does not name a new directory"));
-        }
-        let sibling = format!("{parent}/.{run}");
-        let intermediate =
-            temp_dir.map_or(format!("{sibling}/{run}"), |temp| format!("{}/{run}", temp.trim_end_matches('/')));
-        let (intermediate, output) = (intermediate.into(), format!("{sibling}/{name}").into());
-        Ok(Staging { client: client.clone(), intermediate, output, sibling, parent: format!("{parent}/") })
-    }
-
-    fn file_command(&self, operation: &[&str], paths: &[&str]) -> Vec<String> {
-        let paths: Vec<String> = paths.iter().map(|path| escape_glob(path)).collect();
-        self.client.words(Tool::Hadoop, ["fs"].iter().chain(operation).copied().chain(paths.iter().map(String::as_str)))
-    }
-
-    /// Copies a local file into the staged output.
-    pub fn upload(&self, file: &Path) -> Result<Vec<String>> {
-        Ok(self.file_command(&["-put", &super::submit::local_uri(file)?], &[&self.output.to_string_lossy()]))
-    }
-
-    /// Moves into the parent, because that fails if the name is taken. A move onto the name would nest in it.
-    pub fn publish(&self) -> Vec<String> {
-        self.file_command(&["-mv"], &[&self.output.to_string_lossy(), &self.parent])
-    }
-
-    pub fn remove(&self) -> Vec<String> {
-        self.file_command(&["-rm", "-r", "-f", "-skipTrash"], &[&self.intermediate.to_string_lossy(), &self.sibling])
-    }
-
-    /// Removes the run's directories when the result is dropped, or on a signal.
-    pub fn guard(&self) -> Result<Undo> {
-        let remove = self.remove();
-        Undo::register(|| Ok(((), move || drop(client::for_each_line(&remove, |_| {}))))).map(|((), undo)| undo)
     }
 }

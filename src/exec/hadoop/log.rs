@@ -24,10 +24,22 @@ pub struct Log {
 }
 
 /// Stack frames, and the routine lines of the logger.
-pub fn is_noise(line: &str) -> bool {
+fn is_noise(line: &str) -> bool {
     line.trim().is_empty()
         || line.starts_with('\t')
         || [" INFO ", " WARN ", "WARNING"].iter().any(|level| line.contains(level))
+}
+
+const NO_ZSTD: &str = "this cluster cannot read zstd, which needs Hadoop's native library; use gzip or bzip2";
+
+fn lacks_zstd(text: &str) -> bool {
+    text.contains("native zStandard library not available")
+}
+
+/// What matters in the stderr of a tool that failed.
+pub fn complaint(stderr: &str) -> String {
+    let lines: Vec<&str> = stderr.lines().filter(|line| !is_noise(line)).collect();
+    if lacks_zstd(stderr) { NO_ZSTD.into() } else { lines[lines.len().saturating_sub(KEPT_LINES)..].join("\n") }
 }
 
 impl Log {
@@ -75,7 +87,7 @@ impl Log {
 
     /// Takes a line that may be from a task's stderr.
     pub fn read_task_line(&mut self, line: &str) {
-        self.lacks_zstd |= line.contains("native zStandard library not available");
+        self.lacks_zstd |= lacks_zstd(line);
         let is_message = line.split_once(": error: ").is_some_and(|(program, _)| !program.contains(' '));
         if is_message && self.messages.len() < KEPT_MESSAGES && !self.messages.iter().any(|known| known == line) {
             self.messages.push(line.to_owned());
@@ -89,7 +101,7 @@ impl Log {
     /// Why the job failed: in the tasks' words if there are any, otherwise in the client's.
     pub fn explanation(&self) -> String {
         if self.lacks_zstd {
-            return "this cluster cannot read zstd, which needs Hadoop's native library; use gzip or bzip2".into();
+            return NO_ZSTD.into();
         }
         let lines = if self.messages.is_empty() { Vec::from(self.last_lines.clone()) } else { self.messages.clone() };
         lines.iter().fold(String::new(), |text, line| text + "\n  " + line)

@@ -1,12 +1,13 @@
 //! Runs Streaming jobs on a cluster, through Hadoop's own command-line `client`.
 //!
-//! `files` lists inputs and stages the output on the cluster's file system. `submit` turns a job into the jar's
-//! arguments. While the job runs, `log` reads the client's stderr for its id, progress and counters. If it fails, the
-//! tasks' own messages are fetched from YARN's logs; on a signal, it is killed.
+//! `files` lists and reads inputs, and `staging` publishes the output. `submit` turns a job into the jar's arguments.
+//! While the job runs, `log` reads the client's stderr for its id, progress and counters. If it fails, the tasks' own
+//! messages are fetched from YARN's logs; on a signal, it is killed.
 
 pub mod client;
 pub mod files;
 mod log;
+pub mod staging;
 pub mod submit;
 
 use std::io::{BufRead, BufReader};

@@ -10,8 +10,8 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use super::client::{Client, text};
 use super::files::escape_glob;
 use crate::error::{Context, Result};
-use crate::exec::properties::PARTITIONER;
 use crate::exec::{Job, command};
+use crate::task::properties::PARTITIONER;
 
 const NOT_IN_A_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 

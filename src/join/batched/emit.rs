@@ -53,7 +53,7 @@ impl<'a> BlockEmitter<'a> {
         let block = PendingBlock::new(buckets, workspace / 4, block_size)?;
         let weights = Scatter::new(buckets, buffers, WeightLines { buckets, out });
         Ok(BlockEmitter {
-            shape: step.shape,
+            shape: step.scoring.shape,
             buckets,
             hasher: block.hasher(),
             weights,

@@ -23,8 +23,11 @@ const FRAME: usize = 64 * KIB;
 
 pub fn reduce(step: &Step, input: &mut ChunkStream, out: &mut LineWriter) -> Result<Counters> {
     let resources = &step.resources;
-    let table =
-        Table::new((resources.workspace * 5 / 8).max(resources.limits.held_line * 3 / 2), u64::MAX, step.shape)?;
+    let table = Table::new(
+        (resources.workspace * 5 / 8).max(resources.limits.held_line * 3 / 2),
+        u64::MAX,
+        step.scoring.shape,
+    )?;
     let (spill, counters) = (resources.spill(), Counters::default());
     let mut reducer = Reducer { resources, table, spill, stage: Stage::Empty, answers: Vec::new(), counters };
     let (mut groups, mut agreed, mut buffer) = (Groups::default(), step.join.buckets, Vec::new());

@@ -10,17 +10,18 @@ use crate::error::{Error, Result};
 use crate::failure;
 use crate::io::chunks::ChunkStream;
 use crate::io::lines::LineWriter;
+use crate::join::Step;
 use crate::join::input::settling;
 use crate::join::wire::batched::{self as wire, Joined, RowsPart};
 use crate::lookup::block::Block;
 use crate::score::{Answer, Scorer, Sink};
-use crate::spec::Shape;
 use crate::task::groups::{Groups, unsorted};
 
-pub fn sum<S: Sink>(input: &mut ChunkStream, shape: Shape, scorer: &mut Scorer<S>, out: &mut LineWriter) -> Result<()> {
+pub fn sum<S: Sink>(step: &Step, input: &mut ChunkStream, scorer: &mut Scorer<S>, out: &mut LineWriter) -> Result<()> {
+    let shape = step.scoring.shape;
     let (mut groups, mut buffer, mut arrived) = (Groups::default(), Vec::new(), Arrived::default());
     let (mut block, mut answers) = (Block::default(), Vec::new());
-    settling(input, |line| {
+    settling(step, input, |line| {
         let (name, joined) = wire::read_joined(line, &mut buffer)?;
         if groups.is_new(name)? {
             std::mem::take(&mut arrived).check_complete()?;

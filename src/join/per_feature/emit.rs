@@ -25,7 +25,7 @@ pub struct FeatureEmitter<'a> {
 impl<'a> FeatureEmitter<'a> {
     pub fn new(step: &Step, out: &'a mut LineWriter) -> Self {
         let salts = (step.join.strategy() == Strategy::Salted).then(|| step.join.salts.unwrap_or(DEFAULT_SALTS));
-        FeatureEmitter { shape: step.shape, salts, out, terms: 0, random: Xoshiro256PlusPlus::seed_from_u64(0) }
+        FeatureEmitter { shape: step.scoring.shape, salts, out, terms: 0, random: Xoshiro256PlusPlus::seed_from_u64(0) }
     }
 }
 
@@ -41,10 +41,11 @@ impl Emitter for FeatureEmitter<'_> {
                 self.random = Xoshiro256PlusPlus::seed_from_u64(xxh3_64(id));
             }
             self.terms += terms.len() as u64;
+            let intercept = terms.clone().last().filter(|_| self.shape.needs.intercept && head.is_some());
             for index in terms {
                 let salt = self.salts.map(|of| Salt { number: self.random.random_range(0..of), of });
                 let key = FeatureKey { feature: batch.names[index].of(text), salt };
-                wire::put_use(&mut self.out.buffer, key, id, batch.rows.term(index));
+                wire::put_use(&mut self.out.buffer, key, id, batch.rows.term(index, Some(index) == intercept));
                 self.out.flush_if_full()?;
             }
             if let Some(head) = head {

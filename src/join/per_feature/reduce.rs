@@ -49,7 +49,7 @@ struct Reducer<'a> {
 
 impl Reducer<'_> {
     fn take(&mut self, line: &[u8], out: &mut LineWriter) -> Result<()> {
-        let (key, tagged) = wire::read_tagged(line, self.step.shape)?;
+        let (key, tagged) = wire::read_tagged(line, self.step.scoring.shape)?;
         if self.groups.is_new(key)? {
             self.finish_group(out)?;
             self.groups.enter(key);
@@ -71,7 +71,9 @@ impl Reducer<'_> {
                     self.settle()?;
                 }
             }
-            Tagged::Use(used) if self.salted && (self.cells[0] == Cell::EMPTY || self.step.shape.has_origins()) => {
+            Tagged::Use(used)
+                if self.salted && (self.cells[0] == Cell::EMPTY || self.step.scoring.shape.has_origins()) =>
+            {
                 self.waiting.push(used, &self.step.resources)?;
             }
             Tagged::Use(used) => {
@@ -87,7 +89,7 @@ impl Reducer<'_> {
 
     fn settle(&mut self) -> Result<()> {
         let feature = FeatureKey::feature_of(self.groups.key(), self.salted);
-        let answers = self.cells[..self.step.shape.models].iter().map(|cell| cell.answer(feature));
+        let answers = self.cells[..self.step.scoring.shape.models].iter().map(|cell| cell.answer(feature));
         self.answers.clear();
         wire::put_answers(&mut self.answers, &answers.collect::<Result<SmallVec<[_; MOST_MODELS]>>>()?);
         Ok(())

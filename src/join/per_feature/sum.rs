@@ -6,24 +6,20 @@ use crate::format::rows::Head;
 use crate::io::chunks::ChunkStream;
 use crate::io::lines::LineWriter;
 use crate::io::words::BYTE_ORDER_MARK;
+use crate::join::Step;
 use crate::join::input::settling;
 use crate::join::wire::per_feature::{self as wire, Joined};
 use crate::score::{Answer, Scorer, Sink};
-use crate::spec::Shape;
 use crate::task::groups::Groups;
 
 const LOST_LINE_REMEDY: &str = "pass all of `reducer`'s output to `sum-reducer`, once, partitioned by line id";
 
-/// Sums each id's lines. Unless `from_join`, plain `key<TAB>number` lines are welcome too, but not mixed with a join's.
-pub fn sum<S: Sink>(
-    input: &mut ChunkStream,
-    shape: Shape,
-    from_join: bool,
-    scorer: &mut Scorer<S>,
-    out: &mut LineWriter,
-) -> Result<()> {
-    let mut summer = Summer { scorer, out, groups: Groups::default(), record: None, from_join, plain_key: None };
-    settling(input, |line| {
+/// Sums each id's lines. Unless a strategy is named, plain `key<TAB>number` lines are welcome too, but not mixed with a join's.
+pub fn sum<S: Sink>(step: &Step, input: &mut ChunkStream, scorer: &mut Scorer<S>, out: &mut LineWriter) -> Result<()> {
+    let (shape, from_join) = (step.scoring.shape, step.join.strategy.is_some());
+    let mut summer =
+        Summer { scorer, out, groups: Groups::default(), record: None, labels: Vec::new(), from_join, plain_key: None };
+    settling(step, input, |line| {
         let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
         if line.iter().all(|byte| b" \t".contains(byte)) {
             return Ok(());
@@ -34,18 +30,19 @@ pub fn sum<S: Sink>(
     summer.finish_group()
 }
 
-struct Summer<'a, S> {
-    scorer: &'a mut Scorer<S>,
+struct Summer<'a, 'b, S> {
+    scorer: &'a mut Scorer<'b, S>,
     out: &'a mut LineWriter,
     groups: Groups,
     /// The current instance's shows, clicks and count of terms.
     record: Option<(f64, f64, u64)>,
+    labels: Vec<u8>,
     from_join: bool,
     /// The first key that was summed with no instance record.
     plain_key: Option<String>,
 }
 
-impl<S: Sink> Summer<'_, S> {
+impl<S: Sink> Summer<'_, '_, S> {
     fn take(&mut self, id: &[u8], joined: Joined) -> Result<()> {
         if self.groups.is_new(id)? {
             self.finish_group()?;
@@ -54,7 +51,7 @@ impl<S: Sink> Summer<'_, S> {
         match joined {
             Joined::Term(term, answers) => {
                 self.from_join |= answers[0] == Answer::MISSING;
-                self.scorer.add(term, &answers);
+                self.scorer.add(term, &answers)?;
             }
             Joined::Instance { .. } if self.record.is_some() => {
                 return Err(failure!(
@@ -63,7 +60,8 @@ impl<S: Sink> Summer<'_, S> {
                     quoted(id)
                 ));
             }
-            Joined::Instance { shows, clicks, terms } => {
+            Joined::Instance { shows, clicks, terms, labels } => {
+                labels.clone_into(&mut self.labels);
                 (self.record, self.from_join) = (Some((shows, clicks, terms)), true)
             }
         }
@@ -91,7 +89,7 @@ impl<S: Sink> Summer<'_, S> {
                 quoted(id)
             ));
         }
-        self.scorer.finish(Head { id, shows, clicks }, &mut self.out.buffer)?;
+        self.scorer.finish(Head { id, shows, clicks, labels: &self.labels }, &mut self.out.buffer)?;
         self.out.flush_if_full()
     }
 }

@@ -2,11 +2,11 @@
 //!
 //! ```text
 //! job 1   feature  0  weight  [model  layer]
-//!         feature  1  id  [slot]  [value]
-//!         _id      2  shows  clicks  terms         the _ is a space, which no feature has
+//!         feature  1  id  [slot]  [value]  [!]              ! for the intercept
+//!         _id      2  shows  clicks  terms  [group  slice]  the _ is a space, which no feature has
 //! salted  feature_salt/salts in place of feature
-//! job 2   id  weight[,weight]  [slot]  [value]     ? for a missing weight
-//!         id  #  shows  clicks  terms
+//! job 2   id  weight[,weight]  [slot]  [value]  [!]         ? for a missing weight
+//!         id  #  shows  clicks  terms  [group  slice]
 //! ```
 
 use bstr::ByteSlice;
@@ -15,6 +15,7 @@ use smallvec::SmallVec;
 use super::{Fields, put_field, unexpected};
 use crate::error::Result;
 use crate::format::rows::{Head, Term};
+use crate::format::slot::Slot;
 use crate::format::weights::Origin;
 use crate::number::{parse_finite, parse_integer, put_float, put_integer};
 use crate::score::Answer;
@@ -100,11 +101,15 @@ pub fn put_use(out: &mut Vec<u8>, key: FeatureKey, id: &[u8], term: Term) {
     out.extend_from_slice(b"\t1");
     put_field(out, id);
     if let Some(slot) = term.slot {
-        put_field(out, slot);
+        out.push(b'\t');
+        slot.put(out);
     }
     if let Some(value) = term.value {
         out.push(b'\t');
         put_float(out, value);
+    }
+    if term.is_intercept {
+        put_field(out, b"!");
     }
     out.push(b'\n');
 }
@@ -118,6 +123,9 @@ pub fn put_instance(out: &mut Vec<u8>, head: Head, terms: u64) {
         out.push(b'\t');
     }
     put_integer(out, terms);
+    if !head.labels.is_empty() {
+        put_field(out, head.labels);
+    }
     out.push(b'\n');
 }
 
@@ -171,7 +179,7 @@ pub fn put_forwarded(out: &mut Vec<u8>, record: InstanceRecord) {
 /// A line of the second job, after its id.
 pub enum Joined<'a> {
     Term(Term<'a>, SmallVec<[Answer; MOST_MODELS]>),
-    Instance { shows: f64, clicks: f64, terms: u64 },
+    Instance { shows: f64, clicks: f64, terms: u64, labels: &'a [u8] },
 }
 
 #[inline]
@@ -188,15 +196,19 @@ pub fn read_joined(line: &[u8], shape: Shape) -> Result<(&[u8], Joined<'_>)> {
                 shows: parse_finite(fields.next()?)?,
                 clicks: parse_finite(fields.next()?)?,
                 terms: parse_integer(fields.next()?)?,
+                labels: if shape.needs.slots { fields.rest().unwrap_or_default() } else { &[] },
             },
             weights => {
                 let mut answers = SmallVec::new();
                 for text in weights.splitn(shape.models, |&byte| byte == b',') {
                     answers.push(read_answer(text)?);
                 }
-                let slot = if shape.needs.slots { Some(fields.next()?) } else { None };
+                let slot = if shape.needs.slots { Some(Slot::of(fields.next()?)) } else { None };
                 let value = if shape.needs.values { Some(parse_finite(fields.next()?)?) } else { None };
-                (answers.len() == shape.models).then_some(Joined::Term(Term { slot, value }, answers))?
+                let mark = if shape.needs.intercept { fields.next() } else { None };
+                let term = Term { slot, value, is_intercept: mark.is_some() };
+                (answers.len() == shape.models && mark.is_none_or(|mark| mark == b"!"))
+                    .then_some(Joined::Term(term, answers))?
             }
         };
         fields.end((id, joined))

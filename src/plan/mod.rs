@@ -1,0 +1,84 @@
+//! Turns a job's options into Streaming jobs, which any executor can run. A [`Site`] says where they will run, and
+//! makes the parts that the plans share.
+
+pub mod score;
+
+use std::path::{Path, PathBuf};
+
+use crate::budget::Size;
+use crate::error::{Context, Result};
+use crate::exec::Job;
+use crate::failure;
+use crate::io::source::Source;
+use crate::task::properties::{self, Properties};
+use crate::task::settings::BINARY_PARTITIONER;
+
+/// Where and how a plan's tasks run.
+pub struct Site {
+    /// The local directory of the executables.
+    pub executables: PathBuf,
+    /// A local directory for files to ship.
+    pub local_scratch: PathBuf,
+    /// A directory for what passes between jobs, on the file system that they use.
+    pub intermediate: PathBuf,
+    /// Whether that file system is this machine's.
+    pub is_local: bool,
+    pub reducers: usize,
+    /// No file is cut into splits smaller than this.
+    pub smallest_split: u64,
+    pub task_memory: Size,
+    /// Where the runner keeps room for long lines itself, the longest that a task must accept.
+    pub longest_line: Option<Size>,
+}
+
+/// The directory of this executable, where its siblings are.
+pub fn executables() -> Result<PathBuf> {
+    let own = std::env::current_exe().context(|| "cannot find this executable")?;
+    Ok(own.parent().unwrap_or(Path::new(".")).to_owned())
+}
+
+impl Site {
+    fn name_of(&self, source: &Source) -> PathBuf {
+        if self.is_local { source.absolute_path() } else { source.path.clone() }
+    }
+
+    /// A job with no inputs or programs yet. The lines of a `tagged` one are sorted on two fields and partitioned on one.
+    fn job(&self, name: &str, tagged: bool, output: &Path) -> Job {
+        let mut properties = Properties::default();
+        properties.set(properties::REDUCERS, self.reducers);
+        properties.set(properties::REDUCE_OUTPUT, "keyonlytext");
+        properties.set(properties::MAP_KEY_FIELDS, 1 + usize::from(tagged));
+        if tagged {
+            properties.set(properties::PARTITIONER, BINARY_PARTITIONER);
+            properties.set(properties::RIGHT_OFFSET, -3);
+        }
+        Job { name: name.into(), output: output.into(), properties, ..Job::default() }
+    }
+
+    /// Writes a file for jobs to ship.
+    fn file(&self, name: &str, text: &[u8]) -> Result<(PathBuf, String)> {
+        let path = self.local_scratch.join(name);
+        std::fs::write(&path, text).context(|| format!("cannot write {}", path.display()))?;
+        Ok((path, name.into()))
+    }
+
+    /// Ships one of our executables with `job`, and returns the command that runs it.
+    fn program(&self, job: &mut Job, executable: &str, arguments: &[String]) -> Result<Vec<String>> {
+        let path = self.executables.join(executable);
+        if !path.is_file() {
+            return Err(failure!(
+                "{} is missing; build or install all of weightjoin's executables together",
+                path.display()
+            ));
+        }
+        // Hadoop's local mode links shipped files into the current directory, where `mapper` may be a folder.
+        let shipped = format!("weightjoin-{executable}");
+        let mut command = vec![format!("./{shipped}"), format!("--memory={}", self.task_memory)];
+        command.extend(self.longest_line.map(|size| format!("--longest-line={size}")));
+        command.extend_from_slice(arguments);
+        if !job.files.iter().any(|(_, name)| *name == shipped) {
+            job.files.push((path, shipped));
+        }
+        Ok(command)
+    }
+}

@@ -1,0 +1,139 @@
+//! The jobs that score instances.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::Site;
+use crate::budget::{KIB, MIB};
+use crate::error::Result;
+use crate::exec::Job;
+use crate::format::rejected;
+use crate::format::sides::Content;
+use crate::format::weights::settle::HEAD_BYTES;
+use crate::io::chunks::Limits;
+use crate::io::compression::Compression;
+use crate::io::paths::FileSystem;
+use crate::io::source::Source;
+use crate::spec::{Inputs, Join, Scoring, Strategy};
+use crate::task::{manifest, properties};
+use crate::threads::in_parallel;
+use crate::usage;
+
+/// The bytes of weights in a bucket whose table stays in the cache.
+const SMALLEST_BUCKET: u64 = 4 * MIB as u64;
+/// Past this many, buckets grow as far as a task's memory lets them, so that a block's requests still share lines.
+const PREFERRED_BUCKETS: u64 = 256;
+/// What is assumed of weights whose size is unknown.
+const UNKNOWN_WEIGHTS: u64 = 1024 * MIB as u64;
+const MOST_BUCKETS: usize = 16_384;
+
+const OPTIONS_FILE: &str = "weightjoin-options";
+/// Reading a file's head on a cluster starts a JVM, so this many are read at once.
+const HEADS_AT_ONCE: usize = 4;
+
+/// The join job, then the sum job, which writes to `output`.
+pub fn jobs(scoring: &Scoring, join: Join, inputs: &Inputs, site: &Site, output: &Path) -> Result<Vec<Job>> {
+    let strategy = join.strategy();
+    let buckets = (strategy == Strategy::Batched).then(|| join.buckets.unwrap_or_else(|| buckets(inputs, site)));
+    let arguments = Join { buckets, ..join }.arguments();
+
+    let mut first = site.job("join", strategy.tags_first_job(), &joined(site));
+    first.mapper = site.step(&mut first, "mapper", scoring, &arguments)?;
+    first.reducer = Some(site.step(&mut first, "reducer", scoring, &arguments)?);
+    add_inputs(&mut first, scoring, inputs, site)?;
+
+    let mut second = site.job("sum", strategy.tags_second_job(), output);
+    (second.inputs, second.is_chained) = (vec![joined(site)], true);
+    second.mapper = vec!["cat".into()];
+    second.reducer = Some(site.step(&mut second, "sum-reducer", scoring, &arguments)?);
+    Ok(vec![first, second])
+}
+
+/// The job that copies the rejected lines from the join job's output into a directory of `output`.
+pub fn rejected_job(site: &Site, output: &Path) -> Result<Job> {
+    let mut job = site.job("rejected", false, &output.join(rejected::DIRECTORY));
+    (job.inputs, job.is_chained, job.reducer) = (vec![joined(site)], true, Some(vec!["cat".into()]));
+    job.mapper = site.program(&mut job, "sum-reducer", &["--rejected".into()])?;
+    job.properties.set(properties::REDUCERS, 1);
+    Ok(job)
+}
+
+pub(super) fn joined(site: &Site) -> PathBuf {
+    site.intermediate.join("joined")
+}
+
+/// Settles the layouts that mappers cannot, because only the first split of a file has its head. A few more are read
+/// for the summary's sake, and on this machine all that can be read twice.
+pub fn settle_layouts(scoring: &Scoring, inputs: &Inputs, files: &dyn FileSystem, site: &Site) -> Result<()> {
+    let is_wanted = |&index: &usize| {
+        let (source, role) = (&inputs.weights[index], &inputs.roles[index]);
+        let may_be_split =
+            |size| size > site.smallest_split && Compression::of(&source.path) != Some(Compression::Gzip);
+        role.layout.get().is_none()
+            && source.size.is_some_and(|size| site.is_local || index < HEADS_AT_ONCE || may_be_split(size))
+    };
+    let wanted: Vec<usize> = (0..inputs.weights.len()).filter(is_wanted).collect();
+    let readers = if site.is_local { 1 } else { HEADS_AT_ONCE };
+    let settle = |&index: &usize| {
+        let mut stream = files.stream(&inputs.weights[index], Limits::within(site.task_memory, 128 * KIB))?;
+        inputs.settle(index, stream.peek(HEAD_BYTES)?, scoring).map(drop)
+    };
+    in_parallel(wanted.chunks(wanted.len().div_ceil(readers).max(1)), |share| share.iter().try_for_each(settle))
+        .map(drop)
+}
+
+impl Site {
+    /// As [`Site::program`], for a step that takes the options of scoring.
+    pub(super) fn step(
+        &self,
+        job: &mut Job,
+        executable: &str,
+        scoring: &Scoring,
+        arguments: &[String],
+    ) -> Result<Vec<String>> {
+        if job.files.is_empty() {
+            job.files.push(self.file(OPTIONS_FILE, format!("{}\n", serde_json::json!(scoring)).as_bytes())?);
+        }
+        self.program(job, executable, &[arguments, &[format!("--options={OPTIONS_FILE}")]].concat())
+    }
+}
+
+fn add_inputs(job: &mut Job, scoring: &Scoring, inputs: &Inputs, site: &Site) -> Result<()> {
+    // A file that both models have is read once.
+    let mut contents: BTreeMap<PathBuf, Content> =
+        inputs.instances.iter().map(|source| (site.name_of(source), Content::Instances)).collect();
+    job.inputs = inputs.instances.iter().map(|source| source.path.clone()).collect();
+    for (source, role) in inputs.weights.iter().zip(&inputs.roles) {
+        let content = contents.entry(site.name_of(source)).or_insert_with(|| {
+            job.inputs.push(source.path.clone());
+            Content::Weights(Vec::new(), role.layout.get().cloned())
+        });
+        match content {
+            Content::Weights(origins, _) => origins.push(role.origin),
+            _ => return Err(usage!("{source} cannot hold both instances and weights; name it on one side")),
+        }
+    }
+    let mut text = Vec::new();
+    contents.iter().for_each(|(path, content)| manifest::put_entry(&mut text, path, content));
+    job.files.push(site.file(manifest::FILE_NAME, &text)?);
+    job.mapper.push(format!("--manifest={}", manifest::FILE_NAME));
+
+    // A header must lie in its file's first split, and Hadoop has no offsets for a later split of bzip2.
+    let headers = inputs.roles.iter().filter_map(|role| Some(role.layout.get()?.skipped_bytes as u64));
+    let is_uncuttable = |source: &&Source| {
+        scoring.dialect.needs_offsets() && !site.is_local && Compression::of(&source.path) == Some(Compression::Bzip2)
+    };
+    let uncut = inputs.instances.iter().filter(is_uncuttable).filter_map(|source| source.size);
+    if let Some(size) = headers.chain(uncut).max().filter(|&size| size > site.smallest_split) {
+        job.properties.set(properties::SMALLEST_SPLIT, size);
+    }
+    job.properties.set(properties::IGNORE_KEY, !scoring.dialect.needs_offsets());
+    Ok(())
+}
+
+/// A multiple of the reducers, so that each gets as many.
+fn buckets(inputs: &Inputs, site: &Site) -> usize {
+    let bytes: u64 = inputs.weights.iter().map(|source| source.estimated_size().unwrap_or(UNKNOWN_WEIGHTS)).sum();
+    let each = (bytes / PREFERRED_BUCKETS).min(site.task_memory.0 as u64 / 8).max(SMALLEST_BUCKET);
+    ((bytes / each) as usize).clamp(1, MOST_BUCKETS).next_multiple_of(site.reducers)
+}

@@ -1,0 +1,95 @@
+//! The files of a job, and what is known of each.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use super::Scoring;
+use crate::error::Result;
+use crate::format::weights::layout::Layout;
+use crate::format::weights::settle::settle;
+use crate::format::weights::{Origin, WeightFormat, liblinear};
+use crate::io::chunks::Limits;
+use crate::io::lines::LineWriter;
+use crate::io::paths::FileSystem;
+use crate::io::source::Source;
+use crate::usage;
+
+#[derive(Debug, Default)]
+pub struct Inputs {
+    pub instances: Vec<Source>,
+    pub weights: Vec<Source>,
+    /// One for each of `weights`.
+    pub roles: Vec<Role>,
+    /// The directories that were named, in which the output must not lie.
+    pub roots: Vec<PathBuf>,
+}
+
+#[derive(Debug, Default)]
+pub struct Role {
+    pub origin: Origin,
+    /// Unknown until the file's head is read, which for a pipe must wait for its turn.
+    pub layout: OnceLock<Layout>,
+    /// The user's file, if the job reads a table that was made from it.
+    pub rewritten_from: Option<Box<Source>>,
+}
+
+impl Inputs {
+    pub fn add_weights(&mut self, sources: Vec<Source>, origin: Origin) {
+        self.roles.extend(sources.iter().map(|_| Role { origin, ..Role::default() }));
+        self.weights.extend(sources);
+    }
+
+    /// About how much text the files hold.
+    pub fn estimated_size(&self) -> u64 {
+        self.instances.iter().chain(&self.weights).filter_map(Source::estimated_size).sum()
+    }
+
+    pub fn files(&self) -> usize {
+        self.instances.len() + self.weights.len()
+    }
+
+    /// The files of weights as the user named them.
+    pub fn named_weights(&self) -> impl Iterator<Item = (&Source, &Role)> {
+        self.weights
+            .iter()
+            .zip(&self.roles)
+            .map(|(source, role)| (role.rewritten_from.as_deref().unwrap_or(source), role))
+    }
+
+    /// The layout of the `index`th file of weights, which is settled from `head` the first time.
+    pub fn settle(&self, index: usize, head: &[u8], scoring: &Scoring) -> Result<&Layout> {
+        let known = &self.roles[index].layout;
+        let settled = || settle(head, scoring.weight_column).map_err(|error| error.at(&self.weights[index]));
+        known.get().map_or_else(|| settled().map(|layout| known.get_or_init(|| layout)), Ok)
+    }
+
+    /// Replaces each LIBLINEAR model with a table, which it writes in `directory` and hands to `place`.
+    pub fn rewrite_models(
+        &mut self,
+        scoring: &Scoring,
+        files: &dyn FileSystem,
+        limits: Limits,
+        directory: &Path,
+        mut place: impl FnMut(&Path) -> Result<Source>,
+    ) -> Result<()> {
+        let mut previous = None;
+        for (source, role) in self.weights.iter_mut().zip(&mut self.roles) {
+            // Deltas are tables, whatever their base is.
+            if scoring.weight_format != WeightFormat::Liblinear || role.origin.layer > 0 {
+                continue;
+            }
+            if previous.replace(role.origin) == Some(role.origin) {
+                return Err(usage!("a LIBLINEAR model is one file, but {source} is a second; name just the model"));
+            }
+            let table = directory.join(format!("liblinear-{}", role.origin.model));
+            liblinear::write_table(
+                &mut files.stream(source, limits)?,
+                scoring.needs_probability(),
+                &mut LineWriter::create(&table)?,
+            )?;
+            role.rewritten_from = Some(std::mem::replace(source, place(&table)?).into());
+            role.layout = Layout::default().into();
+        }
+        Ok(())
+    }
+}
