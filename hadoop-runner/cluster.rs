@@ -35,7 +35,7 @@ pub struct ClusterFlags {
     #[arg(long, value_name = "SIZE")]
     split_size: Option<Size>,
 
-    /// Where intermediate data goes, on the cluster's file system [default: beside the output]
+    /// Where intermediate data goes, on the cluster's file system [default: beside the output, or in your home]
     #[arg(long, value_name = "DIR")]
     temp_dir: Option<String>,
 

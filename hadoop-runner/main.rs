@@ -3,6 +3,7 @@
 //! Each command connects to the `cluster`, which applies the `tuning` and begins a `run`.
 
 mod cluster;
+mod evaluate;
 mod run;
 mod score;
 mod tuning;
@@ -20,6 +21,9 @@ enum Command {
     /// Score instances against weights of any size
     #[command(after_help = score::EXAMPLE)]
     Score(score::Arguments),
+    /// Measure a model: AUC, logloss, calibration, coverage and more
+    #[command(after_help = evaluate::EXAMPLE)]
+    Evaluate(evaluate::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -27,6 +31,7 @@ fn main() -> ExitCode {
         cleanup::handle_signals()?;
         match command {
             Command::Score(arguments) => score::run(arguments),
+            Command::Evaluate(arguments) => evaluate::run(arguments),
         }
     })
 }

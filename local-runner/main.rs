@@ -5,6 +5,8 @@
 mod check;
 mod destination;
 mod emulation;
+mod evaluate;
+mod explain;
 mod score;
 mod stream;
 mod threaded;
@@ -22,6 +24,12 @@ enum Command {
     /// Score instances against weights of any size
     #[command(after_help = score::EXAMPLE)]
     Score(score::Arguments),
+    /// Measure a model: AUC, logloss, calibration, coverage and more
+    #[command(after_help = evaluate::EXAMPLE)]
+    Evaluate(evaluate::Arguments),
+    /// Show why instances got their scores
+    #[command(after_help = explain::EXAMPLE)]
+    Explain(explain::Arguments),
     /// Sample the inputs of `score`, and say how they would be read and what looks wrong
     Check(score::Arguments),
     /// Run a Hadoop Streaming job as Hadoop would, with the flags of `mapred streaming`
@@ -34,6 +42,8 @@ fn main() -> ExitCode {
         cleanup::handle_signals()?;
         match command {
             Command::Score(arguments) => score::run(arguments),
+            Command::Evaluate(arguments) => evaluate::run(arguments),
+            Command::Explain(arguments) => explain::run(arguments),
             Command::Check(arguments) => check::run(arguments),
             Command::Stream(arguments) => stream::run(arguments),
         }

@@ -8,6 +8,7 @@ use clap::Parser;
 use weightjoin::cli::flags::StepFlags;
 use weightjoin::counters::Counters;
 use weightjoin::error::Result;
+use weightjoin::evaluate::scores;
 use weightjoin::format::sides::Content;
 use weightjoin::format::weights::{Origin, WeightFormat};
 use weightjoin::io::lines::LineWriter;
@@ -42,6 +43,10 @@ struct Arguments {
     #[arg(long, hide = true)]
     manifest: Option<PathBuf>,
 
+    /// From a runner: turn rows of scores into the observations of `evaluate`
+    #[arg(long, hide = true)]
+    scores: bool,
+
     #[command(flatten)]
     step: StepFlags,
 }
@@ -60,6 +65,9 @@ fn main() -> ExitCode {
 fn run(arguments: Arguments, out: &mut LineWriter) -> Result<Counters> {
     let step = arguments.step.step()?;
     let (scoring, limits) = (&step.scoring, step.resources.limits);
+    if arguments.scores {
+        return scores::observe(&mut task::map_input(limits, false)?, scoring, out);
+    }
     let mut mapper = Mapper::new(&step, out)?;
     let mut inputs = Inputs { instances: find(&arguments.instances)?, ..Inputs::default() };
     inputs.add_weights(find(&arguments.weights)?, Origin::default());
@@ -77,7 +85,7 @@ fn run(arguments: Arguments, out: &mut LineWriter) -> Result<Counters> {
                 let content =
                     arguments.manifest.map_or(Ok(Content::BothSides), |path| manifest::look_up(&path, &uri))?;
                 let needs_offsets = scoring.dialect.needs_offsets() && !matches!(content, Content::Weights(..));
-                mapper.map(&mut task::split_input(&uri, start, limits, needs_offsets)?, content, start)?;
+                mapper.map(&mut task::map_input(limits, needs_offsets)?, content, start)?;
             }
             None => untold.push(Source::stdin()?),
         }

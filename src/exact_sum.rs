@@ -3,6 +3,9 @@
 //! Two floats hold the running total for as long as they can hold it exactly, which is nearly always. A term that
 //! would make them inexact or overflow goes to a fixed-point accumulator that spans all of f64.
 
+use crate::codec::{Decoder, put_array};
+use crate::error::Result;
+
 #[derive(Clone, Debug, Default)]
 pub struct ExactSum {
     high: f64,
@@ -39,6 +42,27 @@ impl ExactSum {
             }
         }
         (self.high, self.low) = (high, low);
+    }
+
+    /// Adds all the terms of `other`.
+    pub fn merge(&mut self, other: &ExactSum) {
+        self.extend([other.high, other.low]);
+        if let Some(wide) = &other.wide {
+            self.wide.get_or_insert_default().merge(wide);
+        }
+    }
+
+    pub fn encode(&self, out: &mut Vec<u8>) {
+        out.extend_from_slice(bytemuck::bytes_of(&[self.high, self.low]));
+        put_array(out, self.wide.as_ref().map_or(&[], |wide| wide.magnitudes.as_flattened()));
+    }
+
+    pub fn decode(decoder: &mut Decoder) -> Result<ExactSum> {
+        let ([high, low], limbs): ([f64; 2], _) = (decoder.plain()?, decoder.bytes()?);
+        let wide = (!limbs.is_empty()).then(|| Decoder::new(limbs).plain()).transpose()?;
+        let mut sum = ExactSum { wide: wide.map(|magnitudes| FixedPoint { magnitudes }.into()), ..ExactSum::default() };
+        sum.extend([high, low]);
+        Ok(sum)
     }
 
     #[cold]
@@ -90,6 +114,16 @@ impl FixedPoint {
             carry >>= 64;
             if carry == 0 {
                 break;
+            }
+        }
+    }
+
+    fn merge(&mut self, other: &FixedPoint) {
+        for (limbs, more) in self.magnitudes.iter_mut().zip(&other.magnitudes) {
+            let mut carry = 0;
+            for (limb, &more) in limbs.iter_mut().zip(more) {
+                carry += u128::from(*limb) + u128::from(more);
+                (*limb, carry) = (carry as u64, carry >> 64);
             }
         }
     }

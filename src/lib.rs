@@ -5,6 +5,8 @@
 
 pub mod cli;
 
+pub mod explain;
+
 pub mod check;
 pub mod direct;
 pub mod plan;
@@ -12,6 +14,7 @@ pub mod plan;
 pub mod exec;
 pub mod join;
 
+pub mod evaluate;
 pub mod lookup;
 
 pub mod score;
@@ -30,6 +33,8 @@ pub mod counters;
 pub mod exact_sum;
 pub mod number;
 pub mod pages;
+pub mod text;
 pub mod threads;
+pub mod top_n;
 
 pub mod error;

@@ -4,8 +4,14 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use weightjoin::cli::flags::StepFlags;
+use weightjoin::counters::Counters;
 use weightjoin::error::Result;
+use weightjoin::evaluate::records;
+use weightjoin::evaluate::sink::Observer;
+use weightjoin::evaluate::tally::Tally;
+use weightjoin::io::chunks::ChunkStream;
 use weightjoin::io::lines::LineWriter;
+use weightjoin::join::Step;
 use weightjoin::join::input::extract_rejected;
 use weightjoin::score::Scorer;
 use weightjoin::score::columns::RowSink;
@@ -24,6 +30,10 @@ struct Arguments {
     /// From a runner: write only the lines that mappers rejected
     #[arg(long, hide = true)]
     rejected: bool,
+
+    /// From a runner: turn the sorted observations of `evaluate` into findings
+    #[arg(long, hide = true)]
+    tally: bool,
 }
 
 const EXAMPLE: &str = "\
@@ -38,14 +48,34 @@ fn main() -> ExitCode {
 fn run(arguments: Arguments) -> Result<()> {
     let step = arguments.step.step()?;
     let counters = settings::reporting(|| {
-        let (mut scorer, mut out) = (Scorer::new(&step.scoring, RowSink::new(&step.scoring)), LineWriter::stdout());
-        let input = &mut task::shuffled_input()?;
-        if arguments.rejected { extract_rejected(input, &mut out) } else { step.sum(input, &mut scorer, &mut out) }?;
-        out.flush().map(|()| scorer.counters)
+        let (input, mut out) = (&mut task::shuffled_input()?, LineWriter::stdout());
+        let counters = match (arguments.rejected, arguments.tally) {
+            (true, _) => extract_rejected(input, &mut out).map(|()| Counters::default()),
+            (_, true) => tally(&step, input, &mut out).map(|()| Counters::default()),
+            _ if step.scoring.evaluates() => observe(&step, input, &mut out),
+            _ => {
+                let mut scorer = Scorer::new(&step.scoring, RowSink::new(&step.scoring));
+                step.sum(input, &mut scorer, &mut out).map(|()| scorer.counters)
+            }
+        }?;
+        out.flush().map(|()| counters)
     })?;
     // One task of many sees too little to judge.
     if !settings::is_under_hadoop() {
         cli::summary::warn_if_nothing_matched(&counters);
     }
     Ok(())
+}
+
+fn observe(step: &Step, input: &mut ChunkStream, out: &mut LineWriter) -> Result<Counters> {
+    let mut scorer = Scorer::new(&step.scoring, Observer::new(&step.scoring, out));
+    step.sum(input, &mut scorer, &mut LineWriter::nowhere())?;
+    scorer.sink.finish().map(|_| scorer.counters)
+}
+
+fn tally(step: &Step, input: &mut ChunkStream, out: &mut LineWriter) -> Result<()> {
+    settings::check_partitioning(false)?;
+    let mut tally = Tally::new(&step.scoring, out);
+    records::read_lines(input, |record| tally.add(record))?;
+    tally.finish().map(drop)
 }

@@ -15,16 +15,16 @@ use crate::spec::{Column, Inputs, Scoring};
 pub struct InputFlags {
     /// Files, directories or globs of instances; repeat the flag, or join them with , or ;
     #[arg(long, value_name = "PATHS", required = true, num_args = 1..)]
-    instances: Vec<OsString>,
+    pub(super) instances: Vec<OsString>,
 
     /// Files, directories or globs of weights, in the same way
     #[arg(long, value_name = "PATHS", required = true, num_args = 1..)]
-    weights: Vec<OsString>,
+    pub(super) weights: Vec<OsString>,
 
     /// Tables to lay over the weights. Each file or directory is a layer, and a later one wins. Quote a glob, so
     /// that d-2 comes before d-10
     #[arg(long, value_name = "PATHS")]
-    delta: Vec<OsString>,
+    pub(super) delta: Vec<OsString>,
 
     /// Fail if less than this share of feature uses, from 0 to 1, finds a weight
     #[arg(long, value_name = "F", value_parser = |text: &str| number_within(text, 0.0..=1.0, "a share from 0 to 1"), allow_hyphen_values = true)]

@@ -3,6 +3,7 @@
 //! Groups of flags name the `inputs`, the `model` and, in `flags`, how a job runs. A `runner` takes a job through
 //! an executor. The job ends with the checks and the text of its `summary`, and leaves a `record` of itself in its output.
 
+pub mod evaluation;
 pub mod flags;
 pub mod inputs;
 pub mod model;

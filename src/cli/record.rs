@@ -1,14 +1,15 @@
 //! `_summary.json`: what a scheduler or a later reader needs to know of a finished run.
 
-use bstr::ByteSlice;
 use serde_json::{Value, json};
 
 use super::summary::Summary;
 use crate::counters::Counter;
 use crate::error::Result;
+use crate::io::json::ObjectWriter;
 use crate::io::lines::LineWriter;
 use crate::io::source::Source;
 use crate::spec::{Inputs, Scoring, name_of};
+use crate::text::lossless;
 
 pub const FILE_NAME: &str = "_summary.json";
 
@@ -20,7 +21,7 @@ pub fn write_scoring(
     out: LineWriter,
 ) -> Result<()> {
     let (dialect, counters) = (&scoring.dialect, &summary.counters);
-    let text = |bytes: &Vec<u8>| bytes.to_str_lossy().into_owned();
+    let text = |bytes: &Vec<u8>| lossless(bytes);
     let options = json!({
         "instance_format": name_of(&dialect.format),
         "weight_format": name_of(&scoring.weight_format),
@@ -48,7 +49,7 @@ pub fn write_scoring(
     let weights = inputs.named_weights().map(|(source, role)| {
         let mut entry = describe(source, if role.origin.layer == 0 { "weights" } else { "delta" });
         entry["layer"] = role.origin.layer.into();
-        entry["skipped"] = json!(role.layout.get().map(|layout| &layout.skipped));
+        entry["skipped_lines"] = json!(role.layout.get().map(|layout| layout.skipped.len()));
         entry
     });
     let details = json!({ "options": options, "counts": counts, "coverage": counters.coverage() });
@@ -56,26 +57,20 @@ pub fn write_scoring(
 }
 
 pub fn describe(source: &Source, role: &str) -> Value {
-    json!({ "path": source.path.to_string_lossy(), "role": role, "bytes": source.size })
+    json!({ "path": lossless(source.path.as_os_str().as_encoded_bytes()), "role": role, "bytes": source.size })
 }
 
-/// The inputs come last, a line each, so that a long list is never held as JSON.
 pub fn write(
     summary: &Summary,
     details: Value,
-    inputs: impl Iterator<Item = Value>,
+    mut inputs: impl Iterator<Item = Value>,
     mut out: LineWriter,
 ) -> Result<()> {
-    let command: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
-    let head = json!({ "version": env!("CARGO_PKG_VERSION"), "command": command, "engine": summary.engine });
-    let times = json!({ "times": summary.times() });
-    out.write(b"{\n")?;
-    for (key, value) in [head, details, times].iter().filter_map(Value::as_object).flatten() {
-        out.write(format!("  \"{key}\": {value},\n").as_bytes())?;
-    }
-    out.write(b"  \"inputs\": [")?;
-    for (index, input) in inputs.enumerate() {
-        out.write(format!("{}\n    {input}", if index == 0 { "" } else { "," }).as_bytes())?;
-    }
-    out.write(b"\n  ]\n}\n").and_then(|()| out.flush())
+    let command: Vec<_> = std::env::args_os().map(|word| lossless(word.as_encoded_bytes())).collect();
+    let mut object = ObjectWriter::new(&mut out);
+    object.fields(&json!({ "version": env!("CARGO_PKG_VERSION"), "command": command, "engine": summary.engine }))?;
+    object.fields(&details)?;
+    object.fields(&json!({ "times": summary.times() }))?;
+    object.list("inputs", |add| inputs.try_for_each(add))?;
+    object.finish()
 }

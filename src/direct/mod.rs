@@ -3,8 +3,9 @@
 //! `layout` divides the memory budget. If the weights fit, `resident` loads them and streams the instances past.
 //! Otherwise `request` reads the instances into a table of the features that they use, spilling requests for those
 //! that find no room; `supply` streams the weights past that table and answers the spilled requests; and `gather`
-//! scores the stored rows. All of them parse through `read`.
+//! scores the stored rows. All of them parse through `read`. `evaluate` sorts and tallies what its sinks observed.
 
+pub mod evaluate;
 mod gather;
 pub mod layout;
 pub mod read;

@@ -10,7 +10,7 @@ use crate::lookup::bucket::{Answerer, Bucket};
 use crate::lookup::key::Key;
 use crate::lookup::records::Suffix;
 use crate::lookup::scatter::Pile;
-use crate::lookup::table::{ABSENT, Table};
+use crate::lookup::table::Table;
 use crate::threads::{in_parallel, lock};
 
 /// Fills the table's weights. Returns, by thread and bucket, the weights that a request may want.
@@ -27,10 +27,7 @@ pub fn read_weights(
         &mut workers,
         counters,
         |(prober, wanted, scatter), text, batch, origin| {
-            prober.find(text, &batch.names);
-            for (&entry, &weight) in prober.entries.iter().zip(&batch.weights).filter(|(entry, _)| **entry != ABSENT) {
-                shared.table.set(entry, weight, origin);
-            }
+            prober.fill(text, batch, origin);
             if any_request {
                 // Even a feature in the table may have been requested, by a thread that ran out of room first.
                 shared.filter.sift(&prober.hashes, wanted);

@@ -72,6 +72,11 @@ impl LineWriter {
         LineWriter::new(std::io::stdout(), "stdout")
     }
 
+    /// For a job whose sink prints no rows.
+    pub fn nowhere() -> Self {
+        LineWriter::new(std::io::sink(), "nowhere")
+    }
+
     pub fn stderr() -> Self {
         LineWriter::new(std::io::stderr(), "stderr")
     }

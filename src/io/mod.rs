@@ -10,6 +10,7 @@ pub mod chunks;
 pub mod cleanup;
 pub mod compression;
 pub mod feed;
+pub mod json;
 pub mod lines;
 pub mod offsets;
 pub mod output;

@@ -75,7 +75,7 @@ pub fn part_name(index: usize) -> String {
     format!("part-{index:05}")
 }
 
-fn parent_of(path: &Path) -> &Path {
+pub fn parent_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 

@@ -21,6 +21,10 @@ impl<'a> Sorter<'a> {
         Sorter { spill, thread, memory, buffer: SortBuffer::new(memory), runs }
     }
 
+    pub fn partitions(&self) -> usize {
+        self.runs.len()
+    }
+
     #[inline]
     pub fn push(&mut self, partition: usize, record: Record) -> Result<()> {
         if !self.buffer.has_room(record) {

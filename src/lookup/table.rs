@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 use super::cell::{CONFLICT, Cell, conflict};
 use super::key::{Hasher, Key, LANES, index_among, name_of};
 use crate::error::Result;
-use crate::format::weights::Origin;
+use crate::format::weights::{Origin, WeightBatch};
 use crate::io::words::Span;
 use crate::pages::{Pages, prefetch};
 use crate::score::Answer;
@@ -147,6 +147,11 @@ impl Table {
             .map_or(Ok(()), |entry| Err(conflict(&self.name(entry))))
     }
 
+    /// The layer that gave `entry` its weight in the first model.
+    pub fn layer(&self, entry: u32) -> u32 {
+        if self.shape.layered { self.arena[entry as usize + self.shape.models].load(Relaxed) as u32 } else { 0 }
+    }
+
     pub fn name(&self, entry: u32) -> Vec<u8> {
         name_of(self.arena[entry as usize + self.cell_words()..].iter().map(|word| word.load(Relaxed)))
     }
@@ -240,6 +245,15 @@ impl Prober<'_> {
             self.probe::<true>(text, names)
         }
         !self.entries.iter().fold(false, |any, &entry| any | (entry == ABSENT))
+    }
+
+    /// Gives their weights to those of a batch's names that are in the table.
+    #[inline]
+    pub fn fill(&mut self, text: &[u8], batch: &WeightBatch, origin: Origin) {
+        self.find(text, &batch.names);
+        for (&entry, &weight) in self.entries.iter().zip(&batch.weights).filter(|(entry, _)| **entry != ABSENT) {
+            self.table.set(entry, weight, origin);
+        }
     }
 
     /// Adds weights. Returns false if there was no room for them all.

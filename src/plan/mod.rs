@@ -1,6 +1,7 @@
 //! Turns a job's options into Streaming jobs, which any executor can run. A [`Site`] says where they will run, and
 //! makes the parts that the plans share.
 
+pub mod evaluate;
 pub mod score;
 
 use std::path::{Path, PathBuf};
@@ -37,20 +38,36 @@ pub fn executables() -> Result<PathBuf> {
     Ok(own.parent().unwrap_or(Path::new(".")).to_owned())
 }
 
+/// What a job's lines are sorted on. They are always partitioned on their first field.
+#[derive(Clone, Copy, PartialEq)]
+enum Key {
+    OneField,
+    /// The second field is one byte, which a faster partitioner can leave out.
+    Tagged,
+    TwoFields,
+}
+
 impl Site {
     fn name_of(&self, source: &Source) -> PathBuf {
         if self.is_local { source.absolute_path() } else { source.path.clone() }
     }
 
-    /// A job with no inputs or programs yet. The lines of a `tagged` one are sorted on two fields and partitioned on one.
-    fn job(&self, name: &str, tagged: bool, output: &Path) -> Job {
+    /// A job with no inputs or programs yet.
+    fn job(&self, name: &str, key: Key, output: &Path) -> Job {
         let mut properties = Properties::default();
         properties.set(properties::REDUCERS, self.reducers);
         properties.set(properties::REDUCE_OUTPUT, "keyonlytext");
-        properties.set(properties::MAP_KEY_FIELDS, 1 + usize::from(tagged));
-        if tagged {
-            properties.set(properties::PARTITIONER, BINARY_PARTITIONER);
-            properties.set(properties::RIGHT_OFFSET, -3);
+        properties.set(properties::MAP_KEY_FIELDS, if key == Key::OneField { 1 } else { 2 });
+        match key {
+            Key::OneField => {}
+            Key::Tagged => {
+                properties.set(properties::PARTITIONER, BINARY_PARTITIONER);
+                properties.set(properties::RIGHT_OFFSET, -3);
+            }
+            Key::TwoFields => {
+                properties.set(properties::PARTITIONER, "org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner");
+                properties.set(properties::PARTITIONER_OPTIONS, "-k1,1");
+            }
         }
         Job { name: name.into(), output: output.into(), properties, ..Job::default() }
     }

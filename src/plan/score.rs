@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::Site;
+use super::{Key, Site};
 use crate::budget::{KIB, MIB};
 use crate::error::Result;
 use crate::exec::Job;
@@ -37,12 +37,14 @@ pub fn jobs(scoring: &Scoring, join: Join, inputs: &Inputs, site: &Site, output:
     let buckets = (strategy == Strategy::Batched).then(|| join.buckets.unwrap_or_else(|| buckets(inputs, site)));
     let arguments = Join { buckets, ..join }.arguments();
 
-    let mut first = site.job("join", strategy.tags_first_job(), &joined(site));
+    let key = |is_tagged| if is_tagged { Key::Tagged } else { Key::OneField };
+
+    let mut first = site.job("join", key(strategy.tags_first_job()), &joined(site));
     first.mapper = site.step(&mut first, "mapper", scoring, &arguments)?;
     first.reducer = Some(site.step(&mut first, "reducer", scoring, &arguments)?);
     add_inputs(&mut first, scoring, inputs, site)?;
 
-    let mut second = site.job("sum", strategy.tags_second_job(), output);
+    let mut second = site.job("sum", key(strategy.tags_second_job()), output);
     (second.inputs, second.is_chained) = (vec![joined(site)], true);
     second.mapper = vec!["cat".into()];
     second.reducer = Some(site.step(&mut second, "sum-reducer", scoring, &arguments)?);
@@ -51,14 +53,14 @@ pub fn jobs(scoring: &Scoring, join: Join, inputs: &Inputs, site: &Site, output:
 
 /// The job that copies the rejected lines from the join job's output into a directory of `output`.
 pub fn rejected_job(site: &Site, output: &Path) -> Result<Job> {
-    let mut job = site.job("rejected", false, &output.join(rejected::DIRECTORY));
+    let mut job = site.job("rejected", Key::OneField, &output.join(rejected::DIRECTORY));
     (job.inputs, job.is_chained, job.reducer) = (vec![joined(site)], true, Some(vec!["cat".into()]));
     job.mapper = site.program(&mut job, "sum-reducer", &["--rejected".into()])?;
     job.properties.set(properties::REDUCERS, 1);
     Ok(job)
 }
 
-pub(super) fn joined(site: &Site) -> PathBuf {
+fn joined(site: &Site) -> PathBuf {
     site.intermediate.join("joined")
 }
 

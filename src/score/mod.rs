@@ -90,7 +90,7 @@ pub fn contribution(term: Term, answer: Answer) -> Option<f64> {
 }
 
 pub trait Sink {
-    /// Takes a term's slot, if slots are carried, and its contribution under the first model.
+    /// Takes a term's slot, if slots are carried, and what it adds to the first model's score.
     #[inline]
     fn term(&mut self, _slot: Slot, _answer: Answer) -> Result<()> {
         Ok(())

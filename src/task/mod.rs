@@ -53,15 +53,19 @@ impl Resources {
     }
 }
 
+/// For lines that another step wrote.
+pub const SHUFFLED: Limits =
+    Limits { chunk: 128 * KIB, held_line: SHUFFLED_LINE_LIMIT, legal_line: SHUFFLED_LINE_LIMIT, window: 0 };
+
 /// The sorted lines on a reducer's stdin.
 pub fn shuffled_input() -> Result<ChunkStream> {
-    let limits =
-        Limits { chunk: 128 * KIB, held_line: SHUFFLED_LINE_LIMIT, legal_line: SHUFFLED_LINE_LIMIT, window: 0 };
-    Ok(ChunkStream::new(Source::stdin()?.open()?, "stdin", limits))
+    Ok(ChunkStream::new(Source::stdin()?.open()?, "stdin", SHUFFLED))
 }
 
-/// A map task's stdin, which is the split of `uri` that starts at byte `start`.
-pub fn split_input(uri: &OsStr, start: u64, limits: Limits, needs_offsets: bool) -> Result<ChunkStream> {
+/// A mapper's stdin, which under Hadoop is a split of a file.
+pub fn map_input(limits: Limits, needs_offsets: bool) -> Result<ChunkStream> {
+    let Some((uri, start)) = settings::input_split() else { return Source::stdin()?.stream(limits) };
+    let uri = uri.as_os_str();
     let local = uri.as_bytes().strip_prefix(b"file:").map(|path| Path::new(OsStr::from_bytes(path)));
     let (name, compression) = (local.map_or(uri, Path::as_os_str).to_string_lossy(), Compression::of(uri.as_ref()));
     let (stdin, local) = (Source::stdin()?.open()?, local.filter(|_| compression.is_none()));

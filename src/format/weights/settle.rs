@@ -212,15 +212,19 @@ fn classify(layout: &Layout, line: &[u8], rows_have_tabs: bool) -> Above {
             _ if by_cell.separator == Separator::Blanks && layout.column.is_none() && cells.len() > index + 1 => {
                 Above::Title
             }
-            Some(heading) => {
-                let heading = heading.trim_with(|mark| mark == '"').to_ascii_lowercase();
-                Above::Header {
-                    is_usual: heading == b"w" || WEIGHT_HEADINGS.iter().any(|usual| heading.starts_with_str(usual)),
-                }
+            // Under `weight,feature`, numeric features would pass for weights.
+            Some(heading) if is_weight_heading(&cells[0]) && !is_weight_heading(heading) && cells.len() == 2 => {
+                Above::Damaged
             }
+            Some(heading) => Above::Header { is_usual: is_weight_heading(heading) },
             None => Above::Word,
         },
     }
+}
+
+fn is_weight_heading(cell: &[u8]) -> bool {
+    let heading = cell.trim_with(|mark| mark == '"').to_ascii_lowercase();
+    heading == b"w" || WEIGHT_HEADINGS.iter().any(|usual| heading.starts_with_str(usual))
 }
 
 /// Whether a cell may be a number that was damaged, or that a tool could not write.

@@ -1,0 +1,59 @@
+//! Sorts and tallies observations on threads, as a third job would on a cluster.
+
+use super::layout::Layout;
+use super::read::Reader;
+use crate::budget::Size;
+use crate::error::Result;
+use crate::evaluate::scores;
+use crate::evaluate::sink::Observer;
+use crate::evaluate::tally::Tally;
+use crate::io::sorter::{Sequence, Sorter, by_partition};
+use crate::io::spill::Spill;
+use crate::spec::Scoring;
+use crate::threads::in_parallel;
+
+type Sorting<'a> = Observer<'a, Sorter<'a>>;
+
+pub struct Evaluator<'a> {
+    scoring: &'a Scoring,
+    spill: &'a Spill,
+    threads: usize,
+    /// For each thread's sort.
+    memory: usize,
+}
+
+impl<'a> Evaluator<'a> {
+    /// The part of a budget that the join must leave free.
+    pub fn share_of(memory: Size) -> Size {
+        Size(memory.0 / 8)
+    }
+
+    pub fn new(scoring: &'a Scoring, layout: &Layout, spill: &'a Spill, share: Size) -> Self {
+        // The rest of the share is for the coverage of slots, and for merging runs early.
+        Evaluator { scoring, spill, threads: layout.threads, memory: share.0 / layout.threads * 3 / 4 }
+    }
+
+    pub fn observer(&self, thread: usize) -> Sorting<'a> {
+        Observer::new(self.scoring, Sorter::new(self.spill, thread, self.memory, self.threads))
+    }
+
+    /// Observes rows of scores, and also returns how many there were.
+    pub fn read_scores(&self, reader: &Reader) -> Result<(Vec<Sorting<'a>>, u64)> {
+        let mut workers: Vec<_> = (0..self.threads).map(|thread| (self.observer(thread), 0)).collect();
+        reader.instances("reading scores").run(&mut workers, None, |(observer, rows), piece| {
+            scores::read(&piece.chunk, observer).map(|more| *rows += more)
+        })?;
+        let rows = workers.iter().map(|(_, rows)| rows).sum();
+        Ok((workers.into_iter().map(|(observer, _)| observer).collect(), rows))
+    }
+
+    pub fn findings(&self, observers: Vec<Sorting>) -> Result<Sequence> {
+        let observations = by_partition(in_parallel(observers, |observer| observer.finish()?.finish())?);
+        let findings = in_parallel(observations.into_iter().enumerate(), |(thread, runs)| {
+            let mut tally = Tally::new(self.scoring, Sorter::new(self.spill, thread, self.memory, 1));
+            Sequence::new(runs, self.memory, self.spill, thread)?.for_each(|record| tally.add(record))?;
+            tally.finish()?.finish()
+        })?;
+        Sequence::new(findings.into_iter().flatten().flatten().collect(), self.memory * self.threads, self.spill, 0)
+    }
+}
