@@ -6,6 +6,7 @@ mod cluster;
 mod evaluate;
 mod run;
 mod score;
+mod top;
 mod tuning;
 
 use std::process::ExitCode;
@@ -24,6 +25,9 @@ enum Command {
     /// Measure a model: AUC, logloss, calibration, coverage and more
     #[command(after_help = evaluate::EXAMPLE)]
     Evaluate(evaluate::Arguments),
+    /// Keep the N best items of each key, or the N likeliest words after each phrase
+    #[command(after_help = top::EXAMPLE)]
+    Top(top::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -32,6 +36,7 @@ fn main() -> ExitCode {
         match command {
             Command::Score(arguments) => score::run(arguments),
             Command::Evaluate(arguments) => evaluate::run(arguments),
+            Command::Top(arguments) => top::run(arguments),
         }
     })
 }

@@ -1,11 +1,16 @@
 //! `local-runner check`.
 
+use crate::threaded::Threaded;
 use weightjoin::budget::Size;
 use weightjoin::check::Checker;
+use weightjoin::cli::summary::Summary;
 use weightjoin::direct::layout::Layout;
 use weightjoin::error::Result;
 use weightjoin::io::lines::LineWriter;
 use weightjoin::io::paths::LocalFiles;
+use weightjoin::io::progress::Progress;
+use weightjoin::score::columns::RowSink;
+use weightjoin::spec::Scoring;
 
 use crate::score::Arguments;
 
@@ -16,7 +21,19 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let layout = Layout::new(arguments.machine.memory, Size(0), 1, inputs.files())?;
     let resident = (!is_emulated).then(|| layout.resident_weight_bytes());
     let checker = Checker { scoring: &scoring, inputs: &inputs, limits: layout.limits, resident };
-    let (text, verdict) = checker.run(&arguments.machine.temp_dir()?);
+    let (text, verdict) = checker.run(&arguments.machine.temp_dir()?, || rehearse(&arguments, &scoring));
     let mut out = LineWriter::stdout();
     out.write(text.as_bytes()).and_then(|()| out.flush()).and(verdict)
+}
+
+fn rehearse(arguments: &Arguments, scoring: &Scoring) -> Result<()> {
+    let (mut inputs, progress, mut summary) =
+        (arguments.inputs.find(&LocalFiles, &[])?, Progress::new(false), Summary::start());
+    let threaded = Threaded::new(scoring, &mut inputs, &arguments.machine, Size(0), &progress)?;
+    threaded.read(
+        &mut summary,
+        || Ok(LineWriter::nowhere()),
+        |reader, summary| threaded.score(reader, |_| RowSink::new(scoring), &mut LineWriter::nowhere(), summary),
+    )?;
+    summary.check_coverage(arguments.inputs.min_coverage)
 }

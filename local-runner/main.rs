@@ -10,6 +10,7 @@ mod explain;
 mod score;
 mod stream;
 mod threaded;
+mod top;
 
 use std::process::ExitCode;
 
@@ -27,6 +28,9 @@ enum Command {
     /// Measure a model: AUC, logloss, calibration, coverage and more
     #[command(after_help = evaluate::EXAMPLE)]
     Evaluate(evaluate::Arguments),
+    /// Keep the N best items of each key, or the N likeliest words after each phrase
+    #[command(after_help = top::EXAMPLE)]
+    Top(top::Arguments),
     /// Show why instances got their scores
     #[command(after_help = explain::EXAMPLE)]
     Explain(explain::Arguments),
@@ -43,6 +47,7 @@ fn main() -> ExitCode {
         match command {
             Command::Score(arguments) => score::run(arguments),
             Command::Evaluate(arguments) => evaluate::run(arguments),
+            Command::Top(arguments) => top::run(arguments),
             Command::Explain(arguments) => explain::run(arguments),
             Command::Check(arguments) => check::run(arguments),
             Command::Stream(arguments) => stream::run(arguments),

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use weightjoin::cli::flags::StepFlags;
+use weightjoin::cli::top::CountingFlags;
 use weightjoin::counters::Counters;
 use weightjoin::error::Result;
 use weightjoin::evaluate::scores;
@@ -15,11 +16,12 @@ use weightjoin::io::lines::LineWriter;
 use weightjoin::io::paths::{self, LocalFiles};
 use weightjoin::io::scratch::Scratch;
 use weightjoin::io::source::Source;
+use weightjoin::join::Step;
 use weightjoin::join::map::Mapper;
 use weightjoin::join::wire;
 use weightjoin::spec::Inputs;
-use weightjoin::task::{self, manifest, settings};
-use weightjoin::{cli, usage};
+use weightjoin::task::{self, Resources, manifest, settings};
+use weightjoin::{cli, top, usage};
 
 /// Turns instances and weights into tagged lines, for `sort` and then `reducer`.
 ///
@@ -32,11 +34,11 @@ struct Arguments {
     paths: Vec<OsString>,
 
     /// Files, directories or globs that hold instances
-    #[arg(long, value_name = "PATHS")]
+    #[arg(long, value_name = "PATHS", conflicts_with_all = ["top", "ngrams"])]
     instances: Vec<OsString>,
 
     /// Files, directories or globs that hold weights
-    #[arg(long, value_name = "PATHS")]
+    #[arg(long, value_name = "PATHS", conflicts_with_all = ["top", "ngrams"])]
     weights: Vec<OsString>,
 
     /// From a runner: what each of the job's files holds
@@ -46,6 +48,13 @@ struct Arguments {
     /// From a runner: turn rows of scores into the observations of `evaluate`
     #[arg(long, hide = true)]
     scores: bool,
+
+    /// Add up `key<TAB>item<TAB>count` lines for `top-reducer --sum`, in place of the join; --ngrams implies it
+    #[arg(long)]
+    top: bool,
+
+    #[command(flatten)]
+    counting: CountingFlags,
 
     #[command(flatten)]
     step: StepFlags,
@@ -64,11 +73,25 @@ fn main() -> ExitCode {
 
 fn run(arguments: Arguments, out: &mut LineWriter) -> Result<Counters> {
     let step = arguments.step.step()?;
-    let (scoring, limits) = (&step.scoring, step.resources.limits);
-    if arguments.scores {
-        return scores::observe(&mut task::map_input(limits, false)?, scoring, out);
+    if arguments.top || arguments.counting.ngrams.is_some() {
+        count(&arguments, &step.resources, out)
+    } else if arguments.scores {
+        scores::observe(&mut task::map_input(step.resources.limits, false)?, &step.scoring, out)
+    } else {
+        tag(arguments, &step, out)
     }
-    let mut mapper = Mapper::new(&step, out)?;
+}
+
+fn count(arguments: &Arguments, resources: &Resources, out: &mut LineWriter) -> Result<Counters> {
+    let sources = find(&arguments.paths)?;
+    let stdin = sources.is_empty().then(|| task::map_input(resources.limits, false));
+    let inputs = sources.iter().map(|source| source.stream(resources.limits)).chain(stdin);
+    top::map(arguments.counting.counting(), inputs, resources, out)
+}
+
+fn tag(arguments: Arguments, step: &Step, out: &mut LineWriter) -> Result<Counters> {
+    let (scoring, limits) = (&step.scoring, step.resources.limits);
+    let mut mapper = Mapper::new(step, out)?;
     let mut inputs = Inputs { instances: find(&arguments.instances)?, ..Inputs::default() };
     inputs.add_weights(find(&arguments.weights)?, Origin::default());
     paths::refuse_shared_pipe(inputs.instances.iter().chain(&inputs.weights))?;

@@ -10,7 +10,7 @@ pub enum Counter {
     Weights,
     /// Weights that reached a reducer.
     JoinedWeights,
-    /// Instances scored. A job succeeds only if this equals `Instances`.
+    /// Rows written. Scoring succeeds only if this equals `Instances`.
     Rows,
     /// Feature uses that found a weight.
     Matched,
@@ -20,11 +20,15 @@ pub enum Counter {
     Rejected,
     /// Titles and headers above weights.
     SkippedLines,
+    /// For `top`: the lines of input, then the counts that mappers wrote and reducers read.
+    Lines,
+    SentCounts,
+    ReceivedCounts,
     SpilledBytes,
 }
 
 impl Counter {
-    pub const ALL: [Counter; 9] = [
+    pub const ALL: [Counter; 12] = [
         Self::Instances,
         Self::Weights,
         Self::JoinedWeights,
@@ -33,6 +37,9 @@ impl Counter {
         Self::Missing,
         Self::Rejected,
         Self::SkippedLines,
+        Self::Lines,
+        Self::SentCounts,
+        Self::ReceivedCounts,
         Self::SpilledBytes,
     ];
 
@@ -47,6 +54,9 @@ impl Counter {
             Self::Missing => "missing",
             Self::Rejected => "rejected",
             Self::SkippedLines => "skipped_lines",
+            Self::Lines => "lines",
+            Self::SentCounts => "sent_counts",
+            Self::ReceivedCounts => "received_counts",
             Self::SpilledBytes => "spilled_bytes",
         }
     }

@@ -13,6 +13,7 @@ pub mod plan;
 
 pub mod exec;
 pub mod join;
+pub mod top;
 
 pub mod evaluate;
 pub mod lookup;
@@ -27,10 +28,13 @@ pub mod format;
 
 pub mod io;
 
+pub mod count;
+
+pub mod exact_sum;
+
 pub mod budget;
 pub mod codec;
 pub mod counters;
-pub mod exact_sum;
 pub mod number;
 pub mod pages;
 pub mod text;

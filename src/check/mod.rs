@@ -55,8 +55,9 @@ impl Text {
 }
 
 impl Checker<'_> {
-    /// Returns the report, and an error if the sample shows that the job would fail.
-    pub fn run(&self, temp_dir: &Path) -> (String, Result<()>) {
+    /// Returns the report, and an error if the sample shows that the job would fail. If the sample is the whole
+    /// input, `rehearse` runs the job, which also finds what no single line shows.
+    pub fn run(&self, temp_dir: &Path, rehearse: impl FnOnce() -> Result<()>) -> (String, Result<()>) {
         let Checker { scoring, inputs, limits, .. } = *self;
         let (mut instances, mut weights) = (Instances::new(scoring), Weights::new(scoring, inputs));
         let samples = [
@@ -78,7 +79,12 @@ impl Checker<'_> {
         text.add("temporary", self.temporary_space(&instances, &weights, &samples, temp_dir));
 
         let bad = weights.lines.bad + instances.lines.bad.saturating_sub(scoring.dialect.most_bad_lines);
-        if bad > 0 || samples.iter().any(|sample| !sample.errors.is_empty()) {
+        let mut would_fail = bad > 0 || samples.iter().any(|sample| !sample.errors.is_empty());
+        let can_be_read_again = inputs.instances.iter().chain(&inputs.weights).all(|source| source.size.is_some());
+        if !would_fail && can_be_read_again && samples.iter().all(|sample| sample.is_whole) {
+            would_fail = rehearse().inspect_err(|error| text.add("error", error)).is_err();
+        }
+        if would_fail {
             return (text.0, Err(failure!("`score` would fail on these inputs; the report says why")));
         }
         text.add(
@@ -138,6 +144,8 @@ impl Checker<'_> {
         let bytes = uses + scaled(weights.name_bytes + 9 * weights.lines.good, weight_bytes, &samples[1]);
         // The emulator holds the first job's output beside a job's sorted runs.
         let bytes = if self.resident.is_some() { bytes } else { 1.5 * bytes };
+        // Under a small budget, buckets are split, and so written twice.
+        let bytes = 1.3 * bytes;
         let free = rustix::fs::statvfs(temp_dir)
             .map(|disk| format!(", which has {} free", HumanBytes(disk.f_bavail * disk.f_frsize)));
         format!(

@@ -17,7 +17,7 @@ use crate::evaluate::{json, records, report, tables};
 use crate::io::chunks::ChunkStream;
 use crate::io::lines::LineWriter;
 use crate::io::output::parent_of;
-use crate::io::paths::{self, FileSystem};
+use crate::io::paths::FileSystem;
 use crate::io::sorter::{Sequence, Sorter};
 use crate::io::source::Source;
 use crate::io::spill::Spill;
@@ -102,10 +102,7 @@ impl EvaluationFlags {
     /// Earlier scores take the place of the instances.
     pub fn find(&self, files: &dyn FileSystem) -> Result<Inputs> {
         let inputs = match self.has_scores() {
-            true => Inputs {
-                instances: paths::sources(files.find(&[&self.scores])?.into_iter().flatten())?,
-                ..Inputs::default()
-            },
+            true => Inputs::one_side(files, &self.scores)?,
             false => self.inputs.find(files, &self.baseline)?,
         };
         self.report.as_ref().map_or(Ok(()), |report| check_writable(report, &inputs)).map(|()| inputs)

@@ -1,7 +1,8 @@
 //! What the executables share, and the one place where errors become exit statuses.
 //!
-//! Groups of flags name the `inputs`, the `model` and, in `flags`, how a job runs. A `runner` takes a job through
-//! an executor. The job ends with the checks and the text of its `summary`, and leaves a `record` of itself in its output.
+//! Groups of flags name the `inputs`, the `model` and, in `flags`, how a job runs. `evaluation` and `top` hold what
+//! those commands are on both runners. A `runner` takes a job through an executor. The job ends with the checks and
+//! the text of its `summary`, and leaves a `record` of itself in its output.
 
 pub mod evaluation;
 pub mod flags;
@@ -10,6 +11,7 @@ pub mod model;
 pub mod record;
 pub mod runner;
 pub mod summary;
+pub mod top;
 
 use std::fmt::Display;
 use std::io::Write;

@@ -56,9 +56,17 @@ impl Summary {
 
     /// Fails unless every weight crossed the shuffle. A reducer cannot tell a lost weight from one that never was.
     pub fn check_weights_joined(&self, join: Join) -> Result<()> {
-        match (self.counters[Counter::Weights] * join.copies_of_a_weight(), self.counters[Counter::JoinedWeights]) {
-            (sent, joined) if sent == joined => Ok(()),
-            (sent, joined) => Err(failure!("mappers wrote {sent} weights but reducers read {joined}, {LOST_REMEDY}")),
+        self.check_received(
+            "weights",
+            self.counters[Counter::Weights] * join.copies_of_a_weight(),
+            Counter::JoinedWeights,
+        )
+    }
+
+    pub fn check_received(&self, what: &str, sent: u64, received: Counter) -> Result<()> {
+        match self.counters[received] {
+            received if received == sent => Ok(()),
+            received => Err(failure!("mappers wrote {sent} {what} but reducers read {received}, {LOST_REMEDY}")),
         }
     }
 

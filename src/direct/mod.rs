@@ -4,6 +4,7 @@
 //! Otherwise `request` reads the instances into a table of the features that they use, spilling requests for those
 //! that find no room; `supply` streams the weights past that table and answers the spilled requests; and `gather`
 //! scores the stored rows. All of them parse through `read`. `evaluate` sorts and tallies what its sinks observed.
+//! `top` is a job of its own, within the same layout.
 
 pub mod evaluate;
 mod gather;
@@ -12,6 +13,7 @@ pub mod read;
 mod request;
 mod resident;
 mod supply;
+pub mod top;
 
 use self::layout::Layout;
 use self::read::Reader;

@@ -19,6 +19,7 @@ use crate::number::put_integer;
 
 /// A chunk whose last line runs this far past the nominal size is long, and only one thread at a time may hold one.
 const LONG_OVERRUN: usize = 256 * KIB;
+const UTF_16: &str = "the file is in UTF-16, or is not text; save it as UTF-8";
 const FIRST_OVERRUN: usize = 4 * KIB;
 
 #[derive(Clone, Copy, Debug)]
@@ -99,10 +100,11 @@ impl Chunk {
 
     fn complaint(&self, at: usize, reason: impl std::fmt::Display) -> String {
         let line = line_around(self.text(), at).of(self.text());
-        let reason = match (self.place.offset(), self.text()) {
-            (0, [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=255, 0, 1..=255, 0, ..] | [0, 1..=255, 0, 1..=255, ..]) => {
-                "the file is in UTF-16; save it as UTF-8".into()
-            }
+        let start = &self.text()[..self.text().len().min(256)];
+        let is_half_zeros = 3 * memchr::memchr_iter(0, start).count() > start.len();
+        let reason = match (self.place.offset(), start) {
+            (0, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) => UTF_16.into(),
+            _ if is_half_zeros => UTF_16.into(),
             (0, [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] | [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..]) => {
                 "the data is compressed; end the file's name with .gz, .zst or .bz2, or decompress it".into()
             }

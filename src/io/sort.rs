@@ -150,6 +150,11 @@ impl<'a> Sorted<'a> {
         })
     }
 
+    /// The records that divide these into `parts` of one size.
+    pub fn quantiles(self, parts: usize) -> impl Iterator<Item = Record<'a>> {
+        (1..parts).map(move |part| record_of(self.entries[part * self.entries.len() / parts], self.bytes))
+    }
+
     pub fn into_run(self, chain: Chain) -> Result<Chain> {
         let mut run = RunWriter::new(chain);
         self.records().try_for_each(|record| run.push(record))?;

@@ -7,22 +7,45 @@ use crate::error::Result;
 /// The runs of all partitions together, whose list is in memory. Past this they are merged early.
 const MOST_RUNS: usize = 8192;
 
-pub struct Sorter<'a> {
+/// One thread's sorted runs, by partition.
+pub struct Runs<'a> {
     spill: &'a Spill,
     thread: usize,
+    /// For merging runs early.
+    memory: usize,
+    pub by_partition: Vec<Vec<Chain>>,
+}
+
+impl<'a> Runs<'a> {
+    pub fn new(spill: &'a Spill, thread: usize, memory: usize, partitions: usize) -> Self {
+        Runs { spill, thread, memory, by_partition: (0..partitions).map(|_| Vec::new()).collect() }
+    }
+
+    pub fn new_chain(&self) -> Chain {
+        self.spill.chain(self.thread)
+    }
+
+    pub fn add(&mut self, partition: usize, run: Chain) -> Result<()> {
+        let most = (MOST_RUNS / self.by_partition.len()).max(8);
+        let runs = &mut self.by_partition[partition];
+        runs.push(run);
+        if runs.len() > most { narrow(runs, most, self.memory, || self.spill.chain(self.thread)) } else { Ok(()) }
+    }
+}
+
+pub struct Sorter<'a> {
     memory: usize,
     buffer: SortBuffer,
-    runs: Vec<Vec<Chain>>,
+    runs: Runs<'a>,
 }
 
 impl<'a> Sorter<'a> {
     pub fn new(spill: &'a Spill, thread: usize, memory: usize, partitions: usize) -> Self {
-        let runs = (0..partitions).map(|_| Vec::new()).collect();
-        Sorter { spill, thread, memory, buffer: SortBuffer::new(memory), runs }
+        Sorter { memory, buffer: SortBuffer::new(memory), runs: Runs::new(spill, thread, memory / 4, partitions) }
     }
 
     pub fn partitions(&self) -> usize {
-        self.runs.len()
+        self.runs.by_partition.len()
     }
 
     #[inline]
@@ -36,23 +59,18 @@ impl<'a> Sorter<'a> {
 
     /// Each run keeps its first `held` bytes in memory.
     fn write_runs(&mut self, held: usize) -> Result<()> {
-        let Sorter { spill, thread, memory, buffer, runs } = self;
-        let most = (MOST_RUNS / runs.len()).max(8);
-        buffer.drain(|partition, sorted| {
-            let runs = &mut runs[partition];
-            runs.push(sorted.into_run(spill.chain(*thread).holding(held))?);
-            if runs.len() > most { narrow(runs, most, *memory / 4, || spill.chain(*thread)) } else { Ok(()) }
-        })
+        self.buffer
+            .drain(|partition, sorted| self.runs.add(partition, sorted.into_run(self.runs.new_chain().holding(held))?))
     }
 
     /// The runs of each partition. Little enough stays in memory, and never reaches the disk.
     pub fn finish(mut self) -> Result<Vec<Vec<Chain>>> {
-        self.write_runs(self.memory / 8 / self.runs.len()).map(|()| self.runs)
+        self.write_runs(self.memory / 8 / self.partitions()).map(|()| self.runs.by_partition)
     }
 
     /// For a single partition: runs that can be read in order, any number of times.
     pub fn into_sequence(self) -> Result<Sequence> {
-        let (spill, thread, memory) = (self.spill, self.thread, self.memory);
+        let (spill, thread, memory) = (self.runs.spill, self.runs.thread, self.memory);
         Sequence::new(self.finish()?.into_iter().flatten().collect(), memory, spill, thread)
     }
 }

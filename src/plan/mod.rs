@@ -3,6 +3,7 @@
 
 pub mod evaluate;
 pub mod score;
+pub mod top;
 
 use std::path::{Path, PathBuf};
 
@@ -79,8 +80,16 @@ impl Site {
         Ok((path, name.into()))
     }
 
-    /// Ships one of our executables with `job`, and returns the command that runs it.
+    /// Ships one of our executables with `job`, and returns the command that runs it within a task's memory.
     fn program(&self, job: &mut Job, executable: &str, arguments: &[String]) -> Result<Vec<String>> {
+        let mut command = vec![self.ship(job, executable)?, format!("--memory={}", self.task_memory)];
+        command.extend(self.longest_line.map(|size| format!("--longest-line={size}")));
+        command.extend_from_slice(arguments);
+        Ok(command)
+    }
+
+    /// Returns the executable's path in a task.
+    fn ship(&self, job: &mut Job, executable: &str) -> Result<String> {
         let path = self.executables.join(executable);
         if !path.is_file() {
             return Err(failure!(
@@ -90,12 +99,9 @@ impl Site {
         }
         // Hadoop's local mode links shipped files into the current directory, where `mapper` may be a folder.
         let shipped = format!("weightjoin-{executable}");
-        let mut command = vec![format!("./{shipped}"), format!("--memory={}", self.task_memory)];
-        command.extend(self.longest_line.map(|size| format!("--longest-line={size}")));
-        command.extend_from_slice(arguments);
         if !job.files.iter().any(|(_, name)| *name == shipped) {
-            job.files.push((path, shipped));
+            job.files.push((path, shipped.clone()));
         }
-        Ok(command)
+        Ok(format!("./{shipped}"))
     }
 }

@@ -1,5 +1,6 @@
 //! The files of a job, and what is known of each.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -10,7 +11,7 @@ use crate::format::weights::settle::settle;
 use crate::format::weights::{Origin, WeightFormat, liblinear};
 use crate::io::chunks::Limits;
 use crate::io::lines::LineWriter;
-use crate::io::paths::FileSystem;
+use crate::io::paths::{self, FileSystem};
 use crate::io::source::Source;
 use crate::usage;
 
@@ -34,6 +35,12 @@ pub struct Role {
 }
 
 impl Inputs {
+    /// For a job with no weights.
+    pub fn one_side(files: &dyn FileSystem, arguments: &[OsString]) -> Result<Inputs> {
+        let found: Vec<_> = files.find(&[arguments])?.into_iter().flatten().collect();
+        Ok(Inputs { roots: paths::directories(found.iter()), instances: paths::sources(found)?, ..Inputs::default() })
+    }
+
     pub fn add_weights(&mut self, sources: Vec<Source>, origin: Origin) {
         self.roles.extend(sources.iter().map(|_| Role { origin, ..Role::default() }));
         self.weights.extend(sources);

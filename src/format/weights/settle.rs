@@ -197,6 +197,8 @@ fn classify(layout: &Layout, line: &[u8], rows_have_tabs: bool) -> Above {
     match &cells[..] {
         [] => Above::Title,
         _ if line.starts_with(b"# ") || line.starts_with(b"sep=") => Above::Title,
+        // R's heading for a vector.
+        [only] if layout.has_quotes && is_lone && only == b"x" => Above::Header { is_usual: true },
         // The heading of a pandas Series that has no name.
         [name, weight] if name.is_empty() && weight == b"0" => Above::Header { is_usual: true },
         [only] => match &words(only)[..] {

@@ -1,0 +1,132 @@
+//! `top` on threads: each counts its chunks into sorted runs, then each merges a range of keys at a time.
+//!
+//! The first full buffer sets the ranges. They only divide the work: the rows come in the order of their keys.
+
+use std::sync::{Mutex, OnceLock};
+
+use super::layout::Layout;
+use crate::budget::{KIB, MIB};
+use crate::count::Count;
+use crate::counters::{Counter, Counters};
+use crate::error::Result;
+use crate::io::feed::Feed;
+use crate::io::lines::LineWriter;
+use crate::io::progress::Progress;
+use crate::io::sequencer::Sequencer;
+use crate::io::sort::{Record, RunWriter, Sorted};
+use crate::io::sorter::{Runs, Sequence, by_partition};
+use crate::io::source::{Source, total_size};
+use crate::io::spill::{Chain, ChainWriter, Spill};
+use crate::spec::{Counting, Selection};
+use crate::threads::{in_parallel, lock};
+use crate::top::counter::{PairCounter, combine};
+use crate::top::select::Selector;
+
+/// A larger buffer sorts more slowly than it merges.
+const LARGEST_BUFFER: usize = 64 * MIB;
+const RANGES_PER_THREAD: usize = 16;
+const MOST_RANGES: usize = 128;
+/// A bound may be any start of a key, so a long key gives only this much.
+const LONGEST_BOUND: usize = 256;
+
+pub struct Top<'a> {
+    pub layout: Layout,
+    pub spill: &'a Spill,
+    pub progress: &'a Progress,
+}
+
+impl Top<'_> {
+    pub fn run(
+        &self,
+        sources: &[Source],
+        counting: Counting,
+        selection: Selection,
+        out: &mut LineWriter,
+    ) -> Result<Counters> {
+        let mut counters = Counters::default();
+        let ranges = self.count(sources, counting, &mut counters)?;
+        counters[Counter::Rows] = self.select(ranges, selection, out)?;
+        counters[Counter::SpilledBytes] = self.spill.bytes_written();
+        out.flush().map(|()| counters)
+    }
+
+    fn memory_each(&self) -> usize {
+        self.layout.all_weights / self.layout.threads
+    }
+
+    fn count(&self, sources: &[Source], counting: Counting, counters: &mut Counters) -> Result<Vec<Vec<Chain>>> {
+        let (memory, bounds) = (self.memory_each(), OnceLock::new());
+        let ranges = (RANGES_PER_THREAD * self.layout.threads).min(MOST_RANGES);
+        let worker = |thread| {
+            (
+                PairCounter::new(counting, (memory * 3 / 4).min(LARGEST_BUFFER)),
+                Runs::new(self.spill, thread, memory / 8, ranges),
+            )
+        };
+        let mut workers: Vec<_> = (0..self.layout.threads).map(worker).collect();
+        self.progress.phase("counting", total_size(sources));
+        let feed = Feed { sources, limits: self.layout.limits, progress: self.progress, preview: None };
+        feed.run(&mut workers, None, |(counter, runs), piece| {
+            counter.add(&piece.chunk, &mut |sorted| store(sorted, &bounds, runs, 0))
+        })?;
+        let counted = in_parallel(workers, |(counter, mut runs)| {
+            let lines = counter.finish(&mut |sorted| store(sorted, &bounds, &mut runs, memory / 8 / ranges))?;
+            Ok((lines, runs.by_partition))
+        })?;
+        counters[Counter::Lines] = counted.iter().map(|(lines, _)| lines).sum();
+        Ok(by_partition(counted.into_iter().map(|(_, runs)| runs).collect()))
+    }
+
+    fn select(&self, ranges: Vec<Vec<Chain>>, selection: Selection, out: &mut LineWriter) -> Result<u64> {
+        self.progress.phase("selecting", Some(ranges.len() as u64));
+        let (queue, out, turns) = (Mutex::new((0..).zip(ranges)), Mutex::new(out), Sequencer::new(None, 0));
+        let rows = in_parallel(0..self.layout.threads, |thread| {
+            let (mut rows, next) = (0, || lock(&queue).next().filter(|_| !turns.has_failed()));
+            while let Some((number, runs)) = next() {
+                let written = self.select_range(runs, selection, thread).and_then(|(text, count)| {
+                    turns.wait_for_turn(number)?;
+                    text.for_each_frame(|frame| lock(&out).write(frame))?;
+                    rows += count;
+                    turns.finish(number, &mut Vec::new())
+                });
+                written.unwrap_or_else(|error| turns.fail(number, error));
+                self.progress.advance(1);
+            }
+            Ok(rows)
+        })?;
+        turns.into_result().map(|()| rows.iter().sum())
+    }
+
+    /// Returns the range's rows, which wait for their turn, and their number.
+    fn select_range(&self, runs: Vec<Chain>, selection: Selection, thread: usize) -> Result<(Chain, u64)> {
+        let mut text = ChainWriter::new(self.spill.chain(thread).holding(self.memory_each() / 4), 128 * KIB);
+        let mut selector = Selector::new(selection);
+        Sequence::new(runs, self.memory_each() / 2, self.spill, thread)?.for_each(|record| {
+            selector.add(record.rank, Count::decode(record.payload)?, text.frame())?;
+            text.flush_if_full()
+        })?;
+        let rows = selector.finish(text.frame())?;
+        Ok((text.finish()?, rows))
+    }
+}
+
+/// Cuts sorted pairs into a run for each range. A run keeps its first `held` bytes in memory.
+fn store(sorted: Sorted, bounds: &OnceLock<Vec<Vec<u8>>>, runs: &mut Runs, held: usize) -> Result<()> {
+    // A bound ends at its key's tab or before it, so no key lies on both sides.
+    let bound = |record: Record| {
+        record.rank.iter().copied().take_while(|&byte| byte != b'\t').chain([b'\t']).take(LONGEST_BOUND).collect()
+    };
+    let bounds = bounds.get_or_init(|| sorted.quantiles(runs.by_partition.len()).map(bound).collect());
+    let (mut range, mut run, mut encoded) = (0, RunWriter::new(runs.new_chain().holding(held)), Vec::new());
+    combine(sorted, |pair, count| {
+        while bounds.get(range).is_some_and(|bound| pair >= &bound[..]) {
+            let ended = std::mem::replace(&mut run, RunWriter::new(runs.new_chain().holding(held)));
+            runs.add(range, ended.finish()?)?;
+            range += 1;
+        }
+        encoded.clear();
+        count.encode(&mut encoded);
+        run.push(Record { rank: pair, payload: &encoded })
+    })?;
+    runs.add(range, run.finish()?)
+}

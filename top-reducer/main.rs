@@ -1,0 +1,38 @@
+//! `top-reducer`: lines that are sorted by key in, the N best items of each key out.
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use weightjoin::cli::top::SelectionFlags;
+use weightjoin::io::lines::LineWriter;
+use weightjoin::task::settings;
+use weightjoin::{cli, task, top};
+
+/// Reads `key<TAB>item=count` or `key<TAB>item<TAB>count` lines on stdin, sorted by key, and writes the best items of
+/// each key: the highest count first, and ties by the item's bytes.
+#[derive(Parser)]
+#[command(name = "top-reducer", version, after_help = EXAMPLE)]
+struct Arguments {
+    /// First add up the counts of equal items; the lines must be sorted by item too
+    #[arg(long)]
+    sum: bool,
+
+    #[command(flatten)]
+    selection: SelectionFlags,
+}
+
+const EXAMPLE: &str = "\
+Examples:
+  LC_ALL=C sort counts.txt | top-reducer -n 3
+  mapper --ngrams 3 text.txt | LC_ALL=C sort | top-reducer --sum -n 3";
+
+fn main() -> ExitCode {
+    cli::main(|Arguments { sum, selection }| {
+        let reduce = || {
+            let mut out = LineWriter::stdout();
+            let counters = top::reduce(selection.selection(), sum, &mut task::shuffled_input()?, &mut out)?;
+            out.flush().map(|()| counters)
+        };
+        settings::reporting(reduce).map(drop)
+    })
+}
