@@ -7,10 +7,6 @@ use crate::support::process::Finished;
 use crate::support::workspace::{INSTANCES, WEIGHTS, Workspace};
 use crate::support::{oracle, rows};
 
-macro_rules! cases {
-    ($($name:ident: $case:expr;)*) => { $(#[test] fn $name() { $case })* };
-}
-
 const AB: &str = "a\t0.5\nb\t-0.25\n";
 const LARGEST: &str = "1.7976931348623157e308";
 const MINUS_LARGEST: &str = "-1.7976931348623157e308";

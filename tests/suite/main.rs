@@ -1,11 +1,25 @@
 //! Tests that drive the executables as their users do. They form one crate, so it is linked once.
 
+/// A table of tests, each a name and one expression.
+macro_rules! cases {
+    ($($name:ident: $case:expr;)*) => { $(#[test] fn $name() { $case })* };
+}
+
 mod cases;
+mod check;
+mod columns;
+mod compression;
+mod deltas;
+mod docs;
 mod emulator;
+mod gates;
 mod hadoop_jar;
+mod instance_formats;
+mod liblinear;
 mod line_limit;
 #[cfg(target_os = "linux")]
 mod memory;
+mod model;
 mod output;
 mod paths;
 mod pipe_script;
@@ -15,5 +29,7 @@ mod runner;
 mod strategies;
 mod stream;
 mod streaming;
+mod summary_file;
 mod support;
 mod usage;
+mod weight_tables;

@@ -6,12 +6,12 @@ use crate::support::engines::{Fit, assert_no_temporary_files};
 use crate::support::process::Finish;
 use crate::support::workspace::{INSTANCES, WEIGHTS, Workspace};
 
-/// The rows of a directory that must hold part files, an empty `_SUCCESS` and nothing else.
+/// The rows of a directory that must hold part files, an empty `_SUCCESS`, the summary and nothing else.
 fn published_rows(workspace: &Workspace, directory: &str) -> BString {
     let names = workspace.list(directory);
-    let (marker, parts) = names.split_first().expect("the output has files");
-    assert_eq!(marker, "_SUCCESS");
-    assert_eq!(workspace.read(&format!("{directory}/{marker}")), "");
+    let (others, parts) = names.split_at(2);
+    assert_eq!(others, ["_SUCCESS", "_summary.json"]);
+    assert_eq!(workspace.read(&format!("{directory}/_SUCCESS")), "");
     let numbered: Vec<_> = (0..parts.len().max(1)).map(|index| format!("part-{index:05}")).collect();
     assert_eq!(parts, numbered);
     parts.iter().map(|part| workspace.read(&format!("{directory}/{part}"))).collect()

@@ -132,6 +132,6 @@ fn named_pipes_are_read_once() {
 
 #[test]
 fn named_pipes_are_read_once_even_if_neither_side_fits() {
-    let (instances, weights) = (fs::read(&*padding::INSTANCES).unwrap(), fs::read(&*padding::WEIGHTS).unwrap());
+    let (instances, weights) = (fs::read(padding::instances("slots")).unwrap(), fs::read(padding::weights(2)).unwrap());
     assert_scores_from_pipes(instances, weights, Fit::Neither, &padding::ROWS);
 }

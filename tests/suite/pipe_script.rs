@@ -1,23 +1,18 @@
 //! `scripts/pipe`, which takes the executables from the PATH.
 
-use std::env;
-use std::path::Path;
-
 use assert_cmd::Command;
 
 use crate::support::engines::Engine;
 use crate::support::generate::{Numbers, Shape};
 use crate::support::oracle;
-use crate::support::process::{Finish, MAPPER};
+use crate::support::process::{Finish, search_path};
 use crate::support::strategy::Strategy;
 use crate::support::workspace::{INSTANCES, WEIGHTS, Workspace};
 
 /// In a locale whose order the reducers would refuse, where the machine has it.
 fn pipe(workspace: &Workspace) -> Command {
-    let inherited = env::var_os("PATH").unwrap();
-    let directories = [Path::new(MAPPER).parent().unwrap().into()].into_iter().chain(env::split_paths(&inherited));
     let mut command = workspace.command(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/pipe"));
-    command.env("PATH", env::join_paths(directories).unwrap()).env("LC_ALL", "en_US.UTF-8");
+    command.env("PATH", search_path()).env("LC_ALL", "en_US.UTF-8");
     command
 }
 

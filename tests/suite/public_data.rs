@@ -8,6 +8,7 @@ use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use crate::support::engines::Engine;
+use crate::support::scenario::job;
 use crate::support::workspace::Workspace;
 use crate::support::{oracle, rows};
 
@@ -65,6 +66,25 @@ fn a9a_matches_the_predictions_of_liblinear() {
 
 #[test]
 #[ignore = "needs the public data sets, in the folder that WEIGHTJOIN_DATA names"]
+fn liblinear_models_give_the_probabilities_that_liblinear_predicts() {
+    for (name, test_set) in [("a9a", "a9a.t"), ("agaricus", "agaricus.txt.test"), ("heart_scale", "heart_scale")] {
+        let (instances, predictions) = (read(test_set), read(&format!("liblinear/{name}.predict")));
+        let (labels, predictions) = predictions.split_once('\n').unwrap();
+        let column = labels.split(' ').position(|label| label == "1").unwrap();
+        let (mut expected, mut offset) = (Vec::new(), 0);
+        for (line, prediction) in instances.split_inclusive('\n').zip(predictions.lines()) {
+            let probability = prediction.split(' ').nth(column).unwrap().parse().unwrap();
+            expected.push((format!("instances.txt:{offset}"), probability));
+            offset += line.len();
+        }
+        let scenario = job(&instances, read(&format!("liblinear/{name}.model"))).on_every_path();
+        let flags = "--instance-format libsvm --weight-format liblinear --columns id,probability";
+        scenario.with(flags).gives_about(&expected, 1e-6);
+    }
+}
+
+#[test]
+#[ignore = "needs the public data sets, in the folder that WEIGHTJOIN_DATA names"]
 fn the_paddle_demo_matches_the_oracle() {
     let demo = read("paddle_slot_demo_10");
     let (mut instances, mut feasigns) = (String::new(), BTreeSet::new());
@@ -84,8 +104,14 @@ fn the_paddle_demo_matches_the_oracle() {
 
     let expected = oracle::score(instances.as_bytes(), weights.as_bytes());
     assert_eq!(expected.iter().filter(|row| row.score != 0.0).count(), 10);
-    let workspace = Workspace::with_job(instances, weights);
+    let workspace = Workspace::with_job(instances, &weights);
     for engine in Engine::ALL {
         engine.assert_rows(engine.run(&workspace), &expected);
     }
+
+    // The file as it is. Its feasign 0 is padding, and has no weight here.
+    let offsets = demo.split_inclusive('\n').scan(0, |end, line| Some(std::mem::replace(end, *end + line.len())));
+    let expected: Vec<_> =
+        offsets.zip(expected).map(|(offset, row)| (format!("instances.txt:{offset}"), row.score)).collect();
+    job(&demo, weights).with("--instance-format paddle").gives_about(&expected, 0.0);
 }

@@ -35,7 +35,7 @@ fn a_job_with_no_match_at_all_gets_a_warning() {
     for fit in [Fit::Weights, Fit::Instances] {
         Engine::Direct(fit).run(&workspace).succeeds().says(WARNING).prints("L1\t0\n");
     }
-    let mut spilling = workspace.score(padding::INSTANCES.to_str().unwrap(), "-");
+    let mut spilling = workspace.score(padding::instances("slots").to_str().unwrap(), "-");
     spilling.args(["--memory", SMALLEST_BUDGET]).write_stdin("c\t1\n");
     spilling.finish().succeeds().says(Fit::Neither.phrase()).says(WARNING);
 }

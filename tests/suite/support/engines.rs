@@ -156,10 +156,10 @@ impl Fit {
         command.args(["score", "--memory", SMALLEST_BUDGET, "--temp-dir", TEMP_DIR]);
         // The padding goes first, so that the job's own records arrive when memory is already full.
         if self == Fit::Neither {
-            command.arg("--instances").arg(&*padding::INSTANCES);
+            command.arg("--instances").arg(padding::instances("slots"));
         }
         if self != Fit::Weights {
-            command.arg("--weights").arg(&*padding::WEIGHTS);
+            command.arg("--weights").arg(padding::weights(2));
         }
         command.args(["--instances", INSTANCES, "--weights", WEIGHTS]);
         command

@@ -1,40 +1,63 @@
-//! Files that push a small job off the direct engine's easier paths. They are written once, for all tests.
+//! Files that push a small job off the direct engine's easier paths. Each is written once, for all tests.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 
 /// The smallest budget that the runner accepts. The padding is sized to outgrow it.
 pub const SMALLEST_BUDGET: &str = "24M";
 
-const WEIGHT_COUNT: usize = 500_000;
-const INSTANCE_COUNT: usize = 4_000;
-const FEATURES_PER_INSTANCE: usize = 100;
+pub const WEIGHT_COUNT: usize = 500_000;
+pub const INSTANCE_COUNT: usize = 4_000;
+pub const FEATURES_PER_INSTANCE: usize = 100;
+pub const SLOT: &str = "9";
 
-pub static WEIGHTS: LazyLock<PathBuf> = LazyLock::new(|| {
-    publish("padding-weights.txt", (0..WEIGHT_COUNT).map(|feature| format!("padding-{feature}\t1\n")).collect())
-});
+/// Features are numbers, which every format takes.
+const FIRST_FEATURE: usize = 70_000_000_000_000;
 
-/// No feature is used twice, and each has a weight in [`WEIGHTS`].
-pub static INSTANCES: LazyLock<PathBuf> = LazyLock::new(|| {
-    let line = |row| {
-        let features = (0..FEATURES_PER_INSTANCE).map(|column| row * FEATURES_PER_INSTANCE + column);
-        let tokens: String = features.map(|feature| format!(" padding-{feature}:1")).collect();
-        format!("padding-{row} 1 0{tokens}\n")
+/// A table with the weight in `column`.
+pub fn weights(column: usize) -> PathBuf {
+    let gap = "\t0".repeat(column - 2);
+    publish(&format!("padding-weights-{column}.txt"), || {
+        (FIRST_FEATURE..).take(WEIGHT_COUNT).map(|feature| format!("{feature}{gap}\t1\n")).collect()
+    })
+}
+
+/// No feature is used twice, and each has a weight in [`weights`].
+pub fn instances(format: &str) -> PathBuf {
+    let opening = |row| match format {
+        "libsvm" => "0".into(),
+        "paddle" => "0:1".into(),
+        "paddle-slot-first" => "click:0".into(),
+        _ => format!("padding-{row} 1 0"),
     };
-    publish("padding-instances.txt", (0..INSTANCE_COUNT).map(line).collect())
-});
+    let token = |feature| match format {
+        "libsvm" => format!(" {feature}:1"),
+        "paddle-slot-first" => format!(" {SLOT}:{feature}"),
+        _ => format!(" {feature}:{SLOT}"),
+    };
+    let line = |row| {
+        let features = (FIRST_FEATURE + row * FEATURES_PER_INSTANCE..).take(FEATURES_PER_INSTANCE);
+        format!("{}{}\n", opening(row), features.map(token).collect::<String>())
+    };
+    publish(&format!("padding-instances-{format}.txt"), || (0..INSTANCE_COUNT).map(line).collect())
+}
 
-/// The result of [`INSTANCES`].
+/// The result of [`instances`] in the slots format.
 pub static ROWS: LazyLock<String> =
     LazyLock::new(|| (0..INSTANCE_COUNT).map(|row| format!("padding-{row}\t{FEATURES_PER_INSTANCE}\n")).collect());
 
-/// A static is never dropped, so the file has a fixed name, and each run replaces it. The rename keeps another test
-/// process from reading half of it.
-fn publish(name: &str, content: String) -> PathBuf {
+/// Nothing removes the file, so it has a fixed name, and each run replaces it. The rename keeps another test process
+/// from reading half of it.
+fn publish(name: &str, content: impl FnOnce() -> String) -> PathBuf {
+    static WRITTEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     let directory = Path::new(env!("CARGO_TARGET_TMPDIR"));
-    let (draft, path) = (tempfile::NamedTempFile::new_in(directory).unwrap(), directory.join(name));
-    fs::write(&draft, content).unwrap();
-    draft.persist(&path).unwrap();
-    path
+    let mut written = WRITTEN.lock().unwrap();
+    if written.insert(name.into()) {
+        let draft = tempfile::NamedTempFile::new_in(directory).unwrap();
+        fs::write(&draft, content()).unwrap();
+        draft.persist(directory.join(name)).unwrap();
+    }
+    directory.join(name)
 }

@@ -1,5 +1,8 @@
 //! Runs executables, and checks how they ended.
 
+use std::env;
+use std::ffi::OsString;
+use std::path::Path;
 use std::process::Output;
 use std::time::Duration;
 
@@ -19,6 +22,12 @@ pub fn command(program: &str) -> Command {
     let mut command = Command::new(program);
     command.env("LC_ALL", "C").timeout(GIVE_UP_AFTER);
     command
+}
+
+/// The PATH, with the built executables first.
+pub fn search_path() -> OsString {
+    let (built, inherited) = (Path::new(MAPPER).parent().unwrap(), env::var_os("PATH").unwrap());
+    env::join_paths([built.into()].into_iter().chain(env::split_paths(&inherited))).unwrap()
 }
 
 /// Runs a program with no arguments on `input`.
