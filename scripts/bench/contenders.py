@@ -1,5 +1,6 @@
 """What is timed: each contender is a command and a check of its output. To add one, extend CONTENDERS."""
 
+import json
 import re
 import subprocess
 import sys
@@ -14,6 +15,8 @@ from workloads import Dataset, Workload
 
 HERE = Path(__file__).resolve().parent
 STRATEGIES = ("batched", "salted", "secondary-sort")
+FIRST_ID = "1"
+"""Of every workload. An id may repeat, so `explain` reads all the instances all the same."""
 
 
 class Role(Enum):
@@ -50,15 +53,37 @@ class Contender:
     """Picks from what a run printed the lines to show under the table."""
 
 
-def check_exact(job: Job) -> str:
-    every = job.data.workload.check_every
-    files = job.data.instances, job.data.weights, job.output
-    command: Command = [sys.executable, HERE / "oracle.py", *files, str(every)]
+def ask_oracle(instances: Path, weights: Path, output: Path, every: int) -> None:
+    command: Command = [sys.executable, HERE / "oracle.py", instances, weights, output, str(every)]
     verdict = subprocess.run(command, stdout=subprocess.PIPE, text=True)
     if verdict.returncode != 0:
         sys.stderr.write(verdict.stdout)
         raise Failure("the oracle rejects the output")
+
+
+def check_exact(job: Job) -> str:
+    every = job.data.workload.check_every
+    ask_oracle(job.data.instances, job.data.weights, job.output, every)
     return "exact" if every == 1 else f"exact (1 row in {every})"
+
+
+def check_metrics(job: Job) -> str:
+    """The generator draws clicks from the model itself, so it must rank them well above chance."""
+    metrics = json.loads(job.output.read_bytes())
+    if metrics["instances"] != job.data.workload.instances:
+        raise Failure(f"{metrics['instances']} instances of {job.data.workload.instances}")
+    if not 0.6 < (metrics["auc"] or 0) < 1:
+        raise Failure(f"an AUC of {metrics['auc']} is not plausible")
+    return f"instance count, AUC {metrics['auc']:.4f}"
+
+
+def check_explanation(job: Job) -> str:
+    explained = json.loads(job.output.read_bytes())["instances"]
+    instance, rows = job.temp / "instance.txt", job.temp / "rows.tsv"
+    instance.write_bytes(next(oracle.lines(job.data.instances)))
+    rows.write_text("".join(f"{one['id']}\t{one['score']!r}\n" for one in explained))
+    ask_oracle(instance, job.data.weights, rows, every=1)
+    return "exact total"
 
 
 def check_row_count(job: Job) -> str:
@@ -74,19 +99,33 @@ def shuffle_notes(log: str) -> list[str]:
     return re.findall(r"^shuffle +(.+)$", log, re.MULTILINE)
 
 
+def into(output: Path) -> Command:
+    """Goes before a command that prints its result."""
+    return ["sh", "-c", 'exec "$@" >"$0"', output]
+
+
+def runner_command(job: Job, action: str, limit_mib: int) -> Command:
+    return [
+        job.executables / "local-runner", action,
+        "--instances", job.data.instances,
+        "--weights", job.data.weights,
+        "--memory", f"{limit_mib}M",
+        "--temp-dir", job.temp,
+    ]
+
+
 def local_runner(name: str, limit_mib: int, *flags: str, default: bool = True) -> Contender:
     def command(job: Job) -> Command:
-        return [
-            job.executables / "local-runner", "score",
-            "--instances", job.data.instances,
-            "--weights", job.data.weights,
-            "--output", job.output,
-            "--memory", f"{limit_mib}M",
-            "--temp-dir", job.temp,
-            *flags,
-        ]
+        return [*runner_command(job, "score", limit_mib), "--output", job.output, *flags]
 
     return Contender(name, Role.OURS, command, check_exact, lambda _: limit_mib, default=default, notes=shuffle_notes)
+
+
+def analysis(action: str, limit_mib: int, check: Callable[[Job], str], *flags: str) -> Contender:
+    def command(job: Job) -> Command:
+        return [*into(job.output), *runner_command(job, action, limit_mib), "--json", *flags]
+
+    return Contender(action, Role.OURS, command, check, lambda _: limit_mib, default=False)
 
 
 def emulator(strategy: str, limit_mib: int, reducers: int | None = None) -> Contender:
@@ -100,7 +139,7 @@ def pipe(strategy: str, limit_mib: int) -> Contender:
     def command(job: Job) -> Command:
         return [
             "env", f"WEIGHTJOIN_BIN={job.executables}",
-            "sh", "-c", 'exec "$@" >"$0"', job.output,
+            *into(job.output),
             HERE.parent / "pipe",
             "--strategy", strategy,
             "--memory", f"{limit_mib}M",
@@ -128,6 +167,9 @@ CONTENDERS = {
     contender.name: contender
     for contender in (
         local_runner("weightjoin", 256),
+        local_runner("weightjoin-1", 256, "--threads", "1", default=False),
+        analysis("evaluate", 256, check_metrics),
+        analysis("explain", 256, check_explanation, "--id", FIRST_ID),
         *(emulator(strategy, 256) for strategy in STRATEGIES),
         *(emulator(strategy, 256, reducers=32) for strategy in STRATEGIES),
         *(pipe(strategy, 256) for strategy in STRATEGIES),

@@ -27,6 +27,10 @@ class Machine:
         packages = sorted({contender.package for contender in contenders if contender.package})
         return Machine(cpu_model(), cores, {package: version(package) for package in packages})
 
+    def lines(self) -> list[str]:
+        peers = ", ".join(f"{package} {number}" for package, number in self.versions.items())
+        return [f"CPU: {self.cpu}; cores: {self.cores}.", *([f"Peers: {peers}."] if peers else [])]
+
 
 @dataclass(frozen=True)
 class Row:
@@ -105,18 +109,19 @@ def cells(row: Row) -> list[str]:
     ]
 
 
+def markdown_table(grid: Iterable[Sequence[str]]) -> list[str]:
+    return [f"| {' | '.join(row)} |" for row in grid]
+
+
 def to_markdown(machine: Machine, runs: int, tables: Sequence[Table]) -> str:
     lines = []
     for table in tables:
         grid = [[table.workload, *FIGURES, "Output"], ["---", *["---:"] * len(FIGURES), "---"], *map(cells, table.rows)]
-        lines += [*(f"| {' | '.join(row)} |" for row in grid), ""]
+        lines += [*markdown_table(grid), ""]
         if notes := [f"- {row.contender}, {note}" for row in table.rows if row.summary for note in row.notes]:
             lines += [*notes, ""]
     lines.append(f"Runs of each: {runs}. Time is their median and peak RSS their highest. A ratio above 1 is faster.")
-    lines.append(f"CPU: {machine.cpu}; cores: {machine.cores}.")
-    if machine.versions:
-        lines.append(f"Peers: {', '.join(f'{package} {number}' for package, number in machine.versions.items())}.")
-    return "\n".join(lines)
+    return "\n".join(lines + machine.lines())
 
 
 def to_json(machine: Machine, runs: int, tables: Sequence[Table]) -> str:

@@ -86,6 +86,7 @@ def parse_arguments() -> argparse.Namespace:
         metavar="NAME,...",
         help=f"the contenders (default: {defaults}; also: {others})",
     )
+    parser.add_argument("--bin", type=Path, metavar="DIR", help="time the executables in this folder, with no build")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also save the figures, with every run, here")
     arguments = parser.parse_args()
     if arguments.runs < 1:
@@ -96,7 +97,8 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     arguments = parse_arguments()
     contenders: list[Contender] = arguments.only
-    executables = build() if any(contender.role is Role.OURS for contender in contenders) else Path()
+    needs_build = arguments.bin is None and any(contender.role is Role.OURS for contender in contenders)
+    executables = build() if needs_build else (arguments.bin or Path()).resolve()
 
     tables = []
     for name in arguments.workloads:
