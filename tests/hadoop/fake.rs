@@ -1,0 +1,273 @@
+//! The runner against a script that stands in for Hadoop: what it submits, and what it does with each kind of answer.
+
+use assert_cmd::Command;
+use rustix::process::Signal;
+
+use crate::harness::{
+    HADOOP_RUNNER, Running, absolute, assert_ends, built, copy_executables, quoted, warns_of_test_executables,
+};
+use crate::support::process::{Finish, Finished};
+use crate::support::workspace::Workspace;
+
+/// Notes each call. Every input is a file of `$SIZE` bytes, no output exists, and the script `job` plays each job.
+const HADOOP: &str = r#"(IFS='	'; printf '%s\n' "${0##*/}	$*" >>calls)
+case "$1 $2" in
+    'fs -ls') shift 3; printf -- "-rw-r--r--   1 ann staff ${SIZE:-100} 2026-01-31 23:59 %s\n" "$@" ;;
+    'fs -test') exit 1 ;;
+    'logs '*) cat task.log ;;
+    'streaming '* | 'jar '*) . ./job >&2 ;;
+esac"#;
+
+const SUBMITTED: &str =
+    "echo '2026-01-31 23:59:00,000 INFO impl.YarnClientImpl: Submitted application application_7_0001'";
+
+/// A job that succeeds. The first reads two instances, and the second writes `rows`.
+fn succeeding(rows: usize) -> String {
+    format!(
+        r#"{SUBMITTED}
+        printf '2026-01-31 23:59:30,000 INFO mapreduce.Job: Counters: 1\n\tweightjoin\n'
+        case "$*" in *sum-reducer*) printf '\t\trows={rows}\n' ;; *) printf '\t\tinstances=2\n' ;; esac"#
+    )
+}
+
+struct Fake(Workspace);
+
+impl Fake {
+    fn new(job: &str) -> Fake {
+        let workspace = Workspace::empty();
+        ["home/bin", "nothing", "local-temp"].iter().for_each(|name| workspace.create_dir(name));
+        // The script finds its own tools, so that a test may empty the runner's PATH.
+        let script = format!("PATH={}\n{HADOOP}", quoted(&std::env::var("PATH").unwrap()));
+        for tool in ["hadoop", "mapred", "yarn"] {
+            workspace.write_script(&format!("home/bin/{tool}"), &script);
+        }
+        workspace.write("job", job);
+        workspace.write("calls", "");
+        Fake(workspace)
+    }
+
+    /// With no Hadoop to be found, whatever this machine has.
+    fn bare(&self, runner: &str) -> Command {
+        let mut command = self.0.command(runner);
+        command.env("PATH", self.0.path("nothing")).env_remove("HADOOP_HOME").env("TMPDIR", self.0.path("local-temp"));
+        command
+    }
+
+    fn score_with(&self, runner: &str, flags: &str) -> Command {
+        let mut command = self.bare(runner);
+        command.env("PATH", self.0.path("home/bin"));
+        command.args("score --instances /logs --weights /model --output /scores/out".split(' '));
+        command.args(flags.split_whitespace());
+        command
+    }
+
+    fn score(&self, flags: &str) -> Command {
+        self.score_with(HADOOP_RUNNER, flags)
+    }
+
+    /// The calls that begin with `start`, each as its words with a space before and after each.
+    fn calls(&self, start: &str) -> Vec<String> {
+        let calls = self.0.read("calls").to_string().replace('\t', " ");
+        calls.lines().filter(|call| call.starts_with(start)).map(|call| format!(" {call} ")).collect()
+    }
+
+    #[track_caller]
+    fn assert_both_jobs_have(&self, start: &str, phrases: &[&str]) {
+        let jobs = self.calls(start);
+        assert_eq!(jobs.len(), 2, "{}", self.0.read("calls"));
+        for (job, phrase) in jobs.iter().flat_map(|job| phrases.iter().map(move |phrase| (job, phrase))) {
+            assert!(job.contains(&format!(" {phrase} ")), "no {phrase:?} in {job}");
+        }
+    }
+
+    #[track_caller]
+    fn assert_cleaned_up_unpublished(&self) {
+        assert_eq!(self.calls("hadoop fs -mv"), [""; 0]);
+        assert!(self.calls("").last().unwrap().contains(" fs -rm -r "), "{}", self.0.read("calls"));
+        assert_eq!(self.0.list("local-temp"), [""; 0]);
+    }
+}
+
+#[test]
+fn wrong_usage_submits_nothing() {
+    let fake = Fake::new(&succeeding(2));
+    fake.bare(HADOOP_RUNNER).finish().fails_as_usage();
+    fake.bare(HADOOP_RUNNER).args(["score", "--instances=a", "--weights=b"]).finish().fails_as_usage().says("--output");
+    for (flags, words) in [
+        ("--reducers 0", "--reducers"),
+        ("--strategy hashed", "hashed"),
+        ("--memory 1K", "--memory"),
+        ("--threads 2", "--threads"),
+        ("--instances -", "stdin"),
+        ("-D nameless", "nameless"),
+        ("-D mapreduce.job.reduces=none", "mapreduce.job.reduces"),
+        ("-D stream.num.map.output.key.fields=3", "stream.num.map.output.key.fields"),
+    ] {
+        fake.score(flags).finish().fails_as_usage().says(words);
+    }
+    assert_eq!(fake.calls("mapred"), [""; 0]);
+}
+
+#[test]
+fn hadoop_is_found_in_each_documented_way() {
+    let without_path = |fake: &Fake, flags| {
+        let mut command = fake.score(flags);
+        command.env("PATH", fake.0.path("nothing"));
+        command
+    };
+    let fake = Fake::new(&succeeding(2));
+    without_path(&fake, "").finish().fails().says("PATH").says("HADOOP_HOME").says("--hadoop-bin");
+    fake.score("--hadoop-bin absent").finish().fails().says("--hadoop-bin absent");
+    fake.score("--streaming-jar absent").finish().fails().says("--streaming-jar absent");
+    assert_eq!(fake.calls(""), [""; 0]);
+
+    without_path(&fake, "").env("HADOOP_HOME", fake.0.path("home")).finish().succeeds();
+    for flags in ["--hadoop-bin home/bin", "--hadoop-bin home/bin/hadoop", "--hadoop-bin home/bin/mapred"] {
+        without_path(&fake, flags).finish().succeeds();
+    }
+    assert_eq!(fake.calls("mapred streaming").len(), 8);
+}
+
+#[test]
+fn the_bundled_jar_is_used_unless_another_is_named() {
+    const BUNDLED: &str = "home/share/hadoop/tools/lib/hadoop-streaming-2.10.2.jar";
+    for (flags, jar) in [("", BUNDLED), ("--streaming-jar other.jar", "other.jar")] {
+        let fake = Fake::new(&succeeding(2));
+        [BUNDLED, "other.jar"].iter().for_each(|name| fake.0.write(name, ""));
+        fake.score(flags).finish().succeeds();
+        fake.assert_both_jobs_have("hadoop jar", &[]);
+        assert!(fake.calls("hadoop jar").iter().all(|job| job.contains(&format!("{jar} -D "))));
+    }
+}
+
+#[test]
+fn flags_reach_both_jobs() {
+    let fake = Fake::new(&succeeding(2));
+    let flags = "--queue night --job-name ctr --reducers 5 -D our.own=a=b -Dmapreduce.task.io.sort.mb=77";
+    warns_of_test_executables(fake.score(flags).finish().succeeds()).says("application_7_0001");
+    let phrases = [
+        "-D mapreduce.job.queuename=night",
+        "-D mapreduce.job.name=ctr",
+        "-D mapreduce.job.reduces=5",
+        "-D our.own=a=b",
+        "-D mapreduce.task.io.sort.mb=77",
+    ];
+    fake.assert_both_jobs_have("mapred streaming", &phrases);
+    assert_eq!(fake.calls("hadoop fs -mv").len(), 1);
+}
+
+/// The number that the first job's command gives `name`.
+fn setting(flags: &str, input_size: u64, name: &str) -> u64 {
+    let fake = Fake::new(&succeeding(2));
+    fake.score(flags).env("SIZE", input_size.to_string()).finish().succeeds();
+    let job = &fake.calls("mapred streaming")[0];
+    let value = job.split([' ', '\'', '"']).find_map(|word| word.strip_prefix(name)?.strip_prefix('='));
+    value.unwrap_or_else(|| panic!("no {name} in {job}")).parse().unwrap()
+}
+
+#[test]
+fn containers_hold_the_tasks_memory() {
+    for name in ["mapreduce.map.memory.mb", "mapreduce.reduce.memory.mb"] {
+        assert!(setting("", 100, name) <= 1024);
+        assert!(setting("--memory 4G", 100, name) > 4096);
+    }
+}
+
+#[test]
+fn reducers_and_buckets_grow_with_the_input() {
+    for name in ["mapreduce.job.reduces", "--buckets"] {
+        assert!(setting("", 100 << 30, name) > 10 * setting("", 100, name), "{name}");
+    }
+}
+
+#[test]
+fn a_dry_run_only_looks() {
+    let fake = Fake::new(&succeeding(2));
+    let script = fake.score("--dry-run").finish().succeeds().stdout.to_string();
+    assert_eq!(script.matches(" streaming ").count(), 2, "{script}");
+    for call in fake.calls("") {
+        assert!(
+            ["-ls", "-test", "-cat", "-text"].iter().any(|read| call.starts_with(&format!(" hadoop fs {read} "))),
+            "{call}"
+        );
+    }
+    assert_eq!(fake.0.list("local-temp"), [""; 0]);
+}
+
+#[test]
+fn a_lost_row_is_never_published() {
+    let fake = Fake::new(&succeeding(1));
+    fake.score("").finish().fails().says("2 instances").says("1 rows");
+    fake.assert_cleaned_up_unpublished();
+}
+
+#[test]
+fn a_job_without_counters_is_never_published() {
+    let fake = Fake::new(SUBMITTED);
+    fake.score("").finish().fails().says("no counters");
+    fake.assert_cleaned_up_unpublished();
+}
+
+fn failed(job: &str, task_log: &str) -> Finished {
+    let fake = Fake::new(&format!("{job}\nexit 1"));
+    fake.0.write("task.log", task_log);
+    let finished = fake.score("").finish().fails().says("job join failed");
+    assert_eq!(fake.calls("mapred streaming").len(), 1);
+    fake.assert_cleaned_up_unpublished();
+    finished
+}
+
+#[test]
+fn a_failed_task_is_explained_from_its_log() {
+    let job = format!(
+        "{SUBMITTED}\necho '2026-01-31 23:59:10,000 INFO mapreduce.Job: Task Id : attempt_7_0001_m_000000_0, Status : FAILED'"
+    );
+    let message = "mapper: error: /logs:2: a bad token";
+    let finished = failed(&job, &format!("LogType:stderr\n{message}\n{message}\nEnd of LogType:stderr\n"));
+    assert_eq!(finished.says("yarn logs -applicationId application_7_0001").stderr.matches(message).count(), 1);
+}
+
+#[test]
+fn a_refused_job_is_explained_in_the_clients_words() {
+    failed("echo 'Error Launching job : unknown queue: night'", "").says("unknown queue: night");
+}
+
+#[test]
+fn a_missing_executable_is_named() {
+    let fake = Fake::new(&succeeding(2));
+    let bin = copy_executables(&fake.0, built(), "bin");
+    std::fs::remove_file(fake.0.path("bin/sum-reducer")).unwrap();
+    fake.score_with(&format!("{bin}/hadoop-runner"), "").finish().fails().says("sum-reducer is missing");
+    assert_eq!(fake.calls("mapred"), [""; 0]);
+}
+
+#[test]
+fn a_signal_kills_the_job_and_its_client() {
+    for signal in [Signal::INT, Signal::TERM] {
+        let fake = Fake::new(&format!("echo $$ >client.pid\n{SUBMITTED}\nexec sleep 600"));
+        let mut runner = Running::start(&fake.0, &fake.score(""));
+        runner.wait_until("the job is submitted", |runner| runner.stderr().contains("application_7_0001"));
+        runner.end_with(signal);
+        assert_eq!(fake.calls("mapred job"), [" mapred job -kill job_7_0001 "]);
+        assert_ends(&fake.0, "client.pid");
+        fake.assert_cleaned_up_unpublished();
+    }
+}
+
+#[test]
+fn the_plain_script_refuses_wrong_usage() {
+    let fake = Fake::new("");
+    let submit = |arguments: &str| {
+        let mut command = fake.0.command(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/hadoop/submit"));
+        command.env("PATH", format!("{}:{}", absolute(&fake.0, "home/bin"), std::env::var("PATH").unwrap()));
+        command.env("WEIGHTJOIN_BIN", built()).env_remove("WEIGHTJOIN_JAR").env_remove("HADOOP_HOME");
+        command.args(arguments.split_whitespace());
+        command
+    };
+    for arguments in ["", "a b", "a b c d", "--reducers 2 a b c", "-D"] {
+        submit(arguments).finish().fails_as_usage();
+    }
+    submit("a b c").finish().fails().says("WEIGHTJOIN_JAR");
+    submit("a b c").env("WEIGHTJOIN_BIN", "nothing").finish().fails().says("WEIGHTJOIN_BIN");
+    assert_eq!(fake.calls(""), [""; 0]);
+}

@@ -1,0 +1,209 @@
+//! What the tests of this crate share: an installation, a job with known rows, and a runner that can be signalled.
+
+use std::fs::File;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::Child;
+use std::time::{Duration, Instant};
+
+use assert_cmd::Command;
+use bstr::{BString, ByteSlice};
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::support::generate::{Job, Numbers, Shape};
+use crate::support::process::{Finish, Finished};
+use crate::support::workspace::{INSTANCES, WEIGHTS, Workspace};
+use crate::support::{oracle, rows};
+
+pub const HADOOP_RUNNER: &str = env!("CARGO_BIN_EXE_hadoop-runner");
+pub const DYNAMIC_WARNING: &str = "dynamically linked";
+
+/// Special to a shell, a URI or Hadoop's lists, and not ASCII.
+pub const ODD: &str = "it's \"odd\", 100% é词 #$x";
+
+/// The folder that an environment variable names. Without it a test fails, so that it cannot pass unrun.
+pub fn folder(variable: &str) -> String {
+    let path = std::env::var_os(variable).unwrap_or_else(|| panic!("set {variable}; see tests/hadoop/main.rs"));
+    let path = Path::new(&path).canonicalize().unwrap_or_else(|error| panic!("{variable}: {error}"));
+    path.into_os_string().into_string().unwrap()
+}
+
+/// The folder of the executables that Cargo built for these tests.
+pub fn built() -> &'static str {
+    HADOOP_RUNNER.rsplit_once('/').unwrap().0
+}
+
+pub fn absolute(workspace: &Workspace, name: &str) -> String {
+    workspace.path(name).into_os_string().into_string().unwrap()
+}
+
+pub fn quoted(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r"'\''"))
+}
+
+/// Copies executables to `name` in the workspace, and returns its path. A runner ships those that are beside it.
+pub fn copy_executables(workspace: &Workspace, from: &str, name: &str) -> String {
+    workspace.create_dir(name);
+    let files = ["hadoop-runner", "mapper", "reducer", "sum-reducer"].map(|file| format!("{from}/{file}"));
+    // By a child, for the reason that `write_script` gives.
+    workspace.command("cp").args(files).arg(name).finish().succeeds();
+    absolute(workspace, name)
+}
+
+/// A folder made by `scripts/hadoop/cluster`.
+pub struct Installation(pub String);
+
+impl Installation {
+    pub fn hadoop(&self) -> String {
+        format!("{}/bin/hadoop", self.0)
+    }
+
+    pub fn streaming_jar(&self) -> String {
+        let files = std::fs::read_dir(format!("{}/lib", self.0)).unwrap().map(|entry| entry.unwrap());
+        let mut jars = files.filter(|file| file.file_name().to_string_lossy().starts_with("hadoop-streaming-"));
+        jars.next().expect("the installation has the streaming jar").path().to_str().unwrap().into()
+    }
+
+    /// `scripts/hadoop/submit`, with the executables in `bin`.
+    pub fn submit(&self, workspace: &Workspace, bin: &str) -> Command {
+        let mut command = workspace.command(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/hadoop/submit"));
+        command.env("PATH", format!("{}/bin:{}", self.0, std::env::var("PATH").unwrap()));
+        command.env("WEIGHTJOIN_BIN", bin).env("WEIGHTJOIN_JAR", self.streaming_jar());
+        command
+    }
+}
+
+/// A job of odd bytes and untidy lines, in a workspace.
+pub struct Sample {
+    pub workspace: Workspace,
+    pub job: Job,
+}
+
+impl Sample {
+    pub const INSTANCES: usize = 1_500;
+
+    pub fn new() -> Sample {
+        let job = Shape { features: 3_000, instances: Sample::INSTANCES, numbers: Numbers::AnyMagnitude }.generate(11);
+        Sample { workspace: Workspace::with_job(&job.instances, &job.weights), job }
+    }
+
+    /// Cuts the instances in three, and not at line ends.
+    pub fn split_size(&self) -> String {
+        self.job.instances.len().div_ceil(3).to_string()
+    }
+
+    /// Writes the job again below `logs` and `models`, with odd names, a gzip file, and files that must be skipped.
+    pub fn write_odd_copy(&self) {
+        let instances = &self.job.instances;
+        let (first, second) = instances.split_at(instances[..instances.len() / 2].rfind_byte(b'\n').unwrap() + 1);
+        self.workspace.write(&format!("logs/{ODD} [1]"), first);
+        self.workspace.write(&format!("logs/{ODD} {{2}}*"), second);
+        self.workspace.write("logs/_SUCCESS", "not an instance");
+        let compressed = self.workspace.command("gzip").write_stdin(&self.job.weights[..]).finish().succeeds().stdout;
+        self.workspace.write(&format!("models/{ODD}.gz"), compressed);
+    }
+
+    /// The output must have a part from each reducer, the oracle's scores and the direct engine's bytes.
+    #[track_caller]
+    pub fn assert_scored(&self, output: &str, reducers: usize) {
+        let parts = parts(&self.workspace, output);
+        assert_eq!(parts.len(), reducers, "wrong number of parts");
+        let found = rows::sorted(&bstr::concat(&parts));
+
+        let (mut scores, mut expected) = (rows::parse(&found), oracle::score(&self.job.instances, &self.job.weights));
+        for rows in [&mut scores, &mut expected] {
+            rows.sort_by(|a, b| a.id.cmp(&b.id));
+        }
+        rows::assert_same(&scores, &expected, output);
+
+        let direct = self.workspace.score(INSTANCES, WEIGHTS).finish().succeeds();
+        assert!(found == rows::sorted(&direct.stdout), "{output} differs from the direct engine's rows");
+    }
+}
+
+/// The part files of a finished output, which may also have a runner's record.
+#[track_caller]
+pub fn parts(workspace: &Workspace, output: &str) -> Vec<BString> {
+    let mut names = workspace.list(output);
+    assert!(names.iter().any(|name| name == "_SUCCESS"), "no _SUCCESS among {names:?}");
+    names.retain(|name| !matches!(name.as_str(), "_SUCCESS" | "_summary.json") && !name.ends_with(".crc"));
+    assert!(names.iter().all(|name| name.starts_with("part-")), "stray files among {names:?}");
+    names.iter().map(|name| workspace.read(&format!("{output}/{name}"))).collect()
+}
+
+/// Polls until `probe` gives something. The deadline only turns a hang into a failure.
+#[track_caller]
+pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + Duration::from_secs(180);
+    loop {
+        if let Some(found) = probe() {
+            return found;
+        }
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// A runner in the background. If the test fails first, it is asked to end, so that it leaves no job behind.
+pub struct Running<'a> {
+    child: Child,
+    workspace: &'a Workspace,
+}
+
+impl<'a> Running<'a> {
+    const STDERR: &'static str = "runner.err";
+
+    pub fn start(workspace: &'a Workspace, command: &Command) -> Running<'a> {
+        let mut copy = std::process::Command::new(command.get_program());
+        copy.args(command.get_args()).current_dir(workspace.root());
+        copy.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        let child = copy.stderr(File::create(workspace.path(Running::STDERR)).unwrap()).spawn().unwrap();
+        Running { child, workspace }
+    }
+
+    pub fn stderr(&self) -> String {
+        self.workspace.read(Running::STDERR).to_string()
+    }
+
+    #[track_caller]
+    pub fn wait_until(&mut self, what: &str, has_happened: impl Fn(&Self) -> bool) {
+        eventually(what, || {
+            assert_eq!(self.child.try_wait().unwrap(), None, "the runner ended before {what}:\n{}", self.stderr());
+            has_happened(self).then_some(())
+        });
+    }
+
+    /// Requires the runner to die of the signal, and returns its stderr.
+    #[track_caller]
+    pub fn end_with(mut self, signal: Signal) -> String {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
+        let status = eventually("the runner ends", || self.child.try_wait().unwrap());
+        assert_eq!(status.signal(), Some(signal.as_raw()), "{status}:\n{}", self.stderr());
+        self.stderr()
+    }
+}
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        if let Ok(None) = self.child.try_wait() {
+            let _ = kill_process(Pid::from_child(&self.child), Signal::TERM);
+        }
+    }
+}
+
+/// Waits for the end of the process whose id is in a file. A zombie has ended: not every init reaps them.
+#[track_caller]
+pub fn assert_ends(workspace: &Workspace, pid_file: &str) {
+    let stat = format!("/proc/{}/stat", workspace.read(pid_file).trim().as_bstr());
+    let has_ended = || std::fs::read_to_string(&stat).ok().is_none_or(|stat| stat.contains(") Z "));
+    eventually(&format!("the process in {pid_file} ends"), || has_ended().then_some(()));
+}
+
+/// The warning comes with the executables that Cargo built, unless it was told to link them statically.
+#[track_caller]
+pub fn warns_of_test_executables(finished: Finished) -> Finished {
+    match cfg!(target_feature = "crt-static") {
+        true => finished.does_not_say(DYNAMIC_WARNING),
+        false => finished.says(DYNAMIC_WARNING).says("scripts/build-static"),
+    }
+}

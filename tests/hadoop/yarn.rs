@@ -1,0 +1,248 @@
+//! Real HDFS and YARN, with the static executables. A job costs 25 s, so each one carries as many cases as it can.
+//!
+//! The cluster must be on this machine: to fail or wait on cue, some tasks are scripts that use the test's workspace.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use assert_cmd::Command;
+use rustix::process::Signal;
+
+use crate::harness::{
+    DYNAMIC_WARNING, Installation, ODD, Running, Sample, absolute, assert_ends, copy_executables, eventually, folder,
+    quoted,
+};
+use crate::support::process::{Finish, Finished};
+use crate::support::strategy::{Strategy, TAGGED_KEYS};
+use crate::support::workspace::{INSTANCES, WEIGHTS, Workspace};
+
+const REDUCERS: usize = 2;
+/// Retries would only repeat a failure that is meant.
+const NO_RETRIES: [&str; 4] = ["-D", "mapreduce.map.maxattempts=1", "-D", "mapreduce.reduce.maxattempts=1"];
+
+/// The cluster runs one job at a time, so a test that queued there could time out.
+static TURN: Mutex<()> = Mutex::new(());
+
+struct Yarn {
+    installation: Installation,
+    bin: String,
+    sample: Sample,
+    /// The test's own directory on HDFS.
+    home: String,
+    _turn: MutexGuard<'static, ()>,
+}
+
+impl Yarn {
+    fn new() -> Yarn {
+        let (installation, bin) = (Installation(folder("WEIGHTJOIN_YARN")), folder("WEIGHTJOIN_BIN"));
+        let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+        let sample = Sample::new();
+        let name = sample.workspace.root().file_name().unwrap().to_str().unwrap().trim_start_matches('.');
+        Yarn { installation, bin, home: format!("/weightjoin-test-{name}"), sample, _turn: turn }
+    }
+
+    fn workspace(&self) -> &Workspace {
+        &self.sample.workspace
+    }
+
+    fn remote(&self, name: &str) -> String {
+        format!("{}/{name}", self.home)
+    }
+
+    fn hadoop(&self, arguments: &[&str]) -> Finished {
+        self.workspace().command(&self.installation.hadoop()).env("LC_ALL", "C.UTF-8").args(arguments).finish()
+    }
+
+    /// Copies files of the workspace to the cluster, beside the empty directories `temp` and `results`.
+    fn upload(&self, names: &[&str]) {
+        ["upload/temp", "upload/results"].iter().for_each(|name| self.workspace().create_dir(name));
+        self.workspace().command("cp").arg("-r").args(names).arg("upload").finish().succeeds();
+        // The scheme makes this fail on a cluster that is not started.
+        self.hadoop(&["fs", "-put", "upload", &format!("hdfs://{}", self.home)]).succeeds();
+    }
+
+    /// Fetches the test's directory as `fetched`. Nothing temporary stays, and `results` has just these names.
+    #[track_caller]
+    fn assert_leaves(&self, results: &[&str]) {
+        self.hadoop(&["fs", "-get", &self.home, "fetched"]).succeeds();
+        assert_eq!(self.workspace().list("fetched/temp"), [""; 0], "temporary files stayed");
+        assert_eq!(self.workspace().list("fetched/results"), results);
+    }
+
+    #[track_caller]
+    fn assert_scored(&self, result: &str) {
+        self.assert_leaves(&[result]);
+        self.sample.assert_scored(&format!("fetched/results/{result}"), REDUCERS);
+    }
+
+    fn score(&self, bin: &str, [instances, weights, result]: [&str; 3]) -> Command {
+        let mut command = self.workspace().command(&format!("{bin}/hadoop-runner"));
+        command.args(["score", "--instances", &self.remote(instances), "--weights", &self.remote(weights)]);
+        command.args(["--output", &self.remote(&format!("results/{result}")), "--temp-dir", &self.remote("temp")]);
+        command.args(["--reducers", &REDUCERS.to_string()]);
+        command.env("PATH", format!("{}/bin:{}", self.installation.0, std::env::var("PATH").unwrap()));
+        command
+    }
+
+    /// A copy of the executables in which `programs` are one script. There, `$real` is what it stands for.
+    fn with_script(&self, programs: &[&str], body: &str) -> String {
+        let bin = copy_executables(self.workspace(), &self.bin, "bin");
+        let shared = quoted(&absolute(self.workspace(), ""));
+        for program in programs {
+            let real = quoted(&format!("{}/{program}", self.bin));
+            let script = format!("real={real} workspace={shared}\n{body}");
+            self.workspace().write_script(&format!("bin/{program}"), &script);
+        }
+        bin
+    }
+
+    /// What the cluster says of the first job that a client's stderr names.
+    fn status(&self, stderr: &str) -> String {
+        let job = applications(stderr)[0].replace("application", "job");
+        self.hadoop(&["job", "-status", &job]).succeeds().stdout.to_string()
+    }
+
+    /// A task reads one file, so more tasks than files means that some file was cut.
+    #[track_caller]
+    fn assert_cut_a_file(&self, finished: &Finished, files: usize) {
+        let status = self.status(&finished.stderr);
+        let maps = status.lines().find_map(|line| line.strip_prefix("Number of maps: ")?.parse::<usize>().ok());
+        assert!(maps > Some(files), "too few splits:\n{status}");
+    }
+
+    /// Checks what a runner that scored the sample says.
+    #[track_caller]
+    fn assert_summary(&self, finished: Finished) -> Finished {
+        let finished = finished.succeeds().prints("").says("map 100%, reduce 100%").does_not_say(DYNAMIC_WARNING);
+        assert_eq!(applications(&finished.stderr).len(), 2, "{}", finished.stderr);
+        let direct = self.workspace().score(INSTANCES, WEIGHTS).finish().succeeds();
+        for label in ["instances ", "features ", "matched ", "missing ", "weights "] {
+            assert_eq!(finished.figure(label), direct.figure(label), "{label}");
+        }
+        assert!(finished.figure("task CPU") > 0.0);
+        finished
+    }
+}
+
+impl Drop for Yarn {
+    fn drop(&mut self) {
+        self.hadoop(&["fs", "-rm", "-r", "-f", "-skipTrash", &format!("hdfs://{}", self.home)]);
+    }
+}
+
+fn applications(stderr: &str) -> Vec<&str> {
+    let words = stderr.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
+    let mut ids: Vec<_> = words.filter(|word| word.starts_with("application_")).collect();
+    ids.dedup();
+    ids
+}
+
+#[test]
+#[ignore = "needs a started cluster in WEIGHTJOIN_YARN, and static executables in WEIGHTJOIN_BIN"]
+fn secondary_sort_scores_at_odd_paths() {
+    let yarn = Yarn::new();
+    yarn.sample.write_odd_copy();
+    yarn.upload(&["logs", "models"]);
+    let mut command = yarn.score(&yarn.bin, ["logs", "models", ODD]);
+    command.args(Strategy::SecondarySort.flag()).args(["--job-name", ODD, "--queue", "default"]);
+    yarn.assert_summary(command.finish());
+    yarn.assert_scored(ODD);
+}
+
+#[test]
+#[ignore = "needs a started cluster in WEIGHTJOIN_YARN, and static executables in WEIGHTJOIN_BIN"]
+fn salted_scores_in_small_splits() {
+    let yarn = Yarn::new();
+    yarn.upload(&[INSTANCES, WEIGHTS]);
+    let mut command = yarn.score(&yarn.bin, [INSTANCES, WEIGHTS, "out"]);
+    command.args(Strategy::Salted.flag()).args(["--split-size", &yarn.sample.split_size()]);
+    yarn.assert_cut_a_file(&yarn.assert_summary(command.finish()), 2);
+    yarn.assert_scored("out");
+}
+
+/// The first attempt of each step's first task reports its counters, writes half of its output, and is killed.
+const DIE_ONCE: &str = r#"case $mapreduce_task_attempt_id in
+    *_000000_0)
+        "$real" "$@" >whole && head -c $(($(wc -c <whole) / 2)) whole
+        echo "${real##*/}" >>"$workspace/killed"
+        kill -KILL $$ ;;
+    *) exec "$real" "$@" ;;
+esac"#;
+
+#[test]
+#[ignore = "needs a started cluster in WEIGHTJOIN_YARN, and static executables in WEIGHTJOIN_BIN"]
+fn batched_scores_though_attempts_are_killed() {
+    let yarn = Yarn::new();
+    yarn.upload(&[INSTANCES, WEIGHTS]);
+    let bin = yarn.with_script(&["mapper", "reducer", "sum-reducer"], DIE_ONCE);
+    let mut command = yarn.score(&bin, [INSTANCES, WEIGHTS, "out"]);
+    let finished = yarn.assert_summary(command.args(["--split-size", &yarn.sample.split_size()]).finish());
+    yarn.assert_cut_a_file(&finished.says("batched").says("_m_000000_0 failed").says("_r_000000_0 failed"), 2);
+    assert_eq!(yarn.workspace().read("killed"), "mapper\nreducer\nsum-reducer\n");
+    yarn.assert_scored("out");
+}
+
+#[test]
+#[ignore = "needs a started cluster in WEIGHTJOIN_YARN, and static executables in WEIGHTJOIN_BIN"]
+fn the_plain_script_scores() {
+    let yarn = Yarn::new();
+    yarn.upload(&[INSTANCES, WEIGHTS]);
+    let mut command = yarn.installation.submit(yarn.workspace(), &yarn.bin);
+    command.env("WEIGHTJOIN_TEMP_DIR", yarn.remote("temp")).args(["-D", "mapreduce.job.maps=3"]);
+    let finished = command.args([INSTANCES, WEIGHTS, "results/out"].map(|name| yarn.remote(name))).finish();
+    yarn.assert_cut_a_file(&finished.succeeds(), 2);
+    yarn.assert_scored("out");
+}
+
+#[test]
+#[ignore = "needs a started cluster in WEIGHTJOIN_YARN, and static executables in WEIGHTJOIN_BIN"]
+fn a_bad_record_surfaces_its_message() {
+    let yarn = Yarn::new();
+    yarn.workspace().write("torn é.txt", "L1 1 0 a:1\nL2 1 0 colonless\n");
+    yarn.upload(&["torn é.txt", WEIGHTS]);
+    let finished = yarn.score(&yarn.bin, ["torn é.txt", WEIGHTS, "out"]).args(NO_RETRIES).finish();
+    finished.fails().says("torn é.txt:2:").says("colonless").does_not_say("\tat org.apache");
+    yarn.assert_leaves(&[]);
+}
+
+/// Passes a command on to `$real` without its `-partitioner CLASS`.
+const DROP_PARTITIONER: &str = r#"for word; do
+    shift
+    [ "$word" = -partitioner ] || [ "$last" = -partitioner ] || set -- "$@" "$word"
+    last=$word
+done
+exec "$real" "$@""#;
+
+#[test]
+#[ignore = "needs a started cluster in WEIGHTJOIN_YARN, and static executables in WEIGHTJOIN_BIN"]
+fn a_submission_without_the_partitioner_fails_with_the_remedy() {
+    let yarn = Yarn::new();
+    yarn.upload(&[INSTANCES, WEIGHTS]);
+    let real = quoted(&yarn.installation.hadoop());
+    yarn.workspace().write_script("forgetful", &format!("real={real}\n{DROP_PARTITIONER}"));
+    let mut command = yarn.score(&yarn.bin, [INSTANCES, WEIGHTS, "out"]);
+    command.args(Strategy::SecondarySort.flag()).args(["--hadoop-bin", "./forgetful"]).args(NO_RETRIES);
+    command.finish().fails().says("job join failed").says(TAGGED_KEYS);
+    yarn.assert_leaves(&[]);
+}
+
+const HANG: &str = r#"echo $$ >"$workspace/$$" && mv "$workspace/$$" "$workspace/task.pid" && exec sleep 600"#;
+
+#[test]
+#[ignore = "needs a started cluster in WEIGHTJOIN_YARN, and static executables in WEIGHTJOIN_BIN"]
+fn sigterm_kills_the_job() {
+    let yarn = Yarn::new();
+    yarn.upload(&[INSTANCES, WEIGHTS]);
+    let bin = yarn.with_script(&["mapper"], HANG);
+    let mut runner = Running::start(yarn.workspace(), &yarn.score(&bin, [INSTANCES, WEIGHTS, "out"]));
+    runner.wait_until("a task runs", |_| yarn.workspace().path("task.pid").exists());
+    let stderr = runner.end_with(Signal::TERM);
+
+    let state = eventually("the job ends", || {
+        let status = yarn.status(&stderr);
+        let state = status.lines().find_map(|line| line.strip_prefix("Job state: "));
+        state.filter(|state| *state != "RUNNING").map(String::from)
+    });
+    assert_eq!(state, "KILLED");
+    assert_ends(yarn.workspace(), "task.pid");
+    yarn.assert_leaves(&[]);
+}
