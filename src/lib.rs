@@ -31,12 +31,12 @@ pub mod io;
 pub mod count;
 
 pub mod exact_sum;
+pub mod pages;
 
 pub mod budget;
 pub mod codec;
 pub mod counters;
 pub mod number;
-pub mod pages;
 pub mod text;
 pub mod threads;
 pub mod top_n;

@@ -2,11 +2,12 @@
 //!
 //! Groups of flags name the `inputs`, the `model` and, in `flags`, how a job runs. `evaluation` and `top` hold what
 //! those commands are on both runners. A `runner` takes a job through an executor. The job ends with the checks and
-//! the text of its `summary`, and leaves a `record` of itself in its output.
+//! the text of its `summary`, and leaves a `record` of itself in its output. `manuals` are made from the flags.
 
 pub mod evaluation;
 pub mod flags;
 pub mod inputs;
+mod manuals;
 pub mod model;
 pub mod record;
 pub mod runner;
@@ -22,7 +23,11 @@ use crate::error::{Error, Result};
 /// Parses the command line and runs `program`. Exits with 0 when done, 1 on failure and 2 on wrong usage.
 pub fn main<Arguments: clap::Parser>(program: impl FnOnce(Arguments) -> Result<()>) -> ExitCode {
     crate::pages::release_freed_buffers();
-    let error = match program(Arguments::parse()) {
+    let command = || manuals::with_flags(Arguments::command());
+    let matches = command().get_matches();
+    let run =
+        || program(Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.format(&mut command()).exit()));
+    let error = match manuals::write(&matches, command()).unwrap_or_else(run) {
         Ok(()) => return ExitCode::SUCCESS,
         Err(Error::OutputClosed) => {
             // As any Unix filter ends: silently, by SIGPIPE.

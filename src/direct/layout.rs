@@ -3,6 +3,7 @@
 use crate::budget::{KIB, MIB, Size, fixed_cost};
 use crate::error::Result;
 use crate::io::chunks::Limits;
+use crate::io::spill::descriptor_limit;
 use crate::usage;
 
 /// The least that is needed beyond the fixed cost.
@@ -16,6 +17,8 @@ const LINE_COPIES: usize = 3;
 const SMALLEST_BUFFER: usize = 24 * KIB;
 /// The bytes of weights in a bucket whose table stays in the cache.
 const BUCKET_WEIGHTS: u64 = MIB as u64;
+/// The standard streams, the signal pipe, the output and the locked directories.
+const OTHER_DESCRIPTORS: usize = 10;
 const MOST_BUCKETS: usize = 1024;
 
 /// Sizes are in bytes.
@@ -42,7 +45,9 @@ impl Layout {
             return Err(usage!("--memory {memory} is too small: the minimum is {minimum}"));
         }
         let usable = memory.0 - fixed_cost(files) - reserved.0;
-        let threads = most_threads.min(usable / 3 / THREAD).max(1);
+        // A thread may have an input open, and a share of a spill file.
+        let by_descriptors = descriptor_limit().saturating_sub(OTHER_DESCRIPTORS) / 2;
+        let threads = most_threads.min(usable / 3 / THREAD).min(by_descriptors).max(1);
         let limits = Limits { held_line: memory.longest_line().min(usable / 8), ..Limits::within(memory, CHUNK) };
         let all_weights = usable - threads * THREAD - LINE_COPIES * limits.held_line;
         let (filter, held_rows, workspace) =

@@ -48,7 +48,7 @@ impl<'a> Reader<'a> {
 
     fn feed(&self, phase: &str, sources: &'a [Source]) -> Feed<'a> {
         self.progress.phase(phase, total_size(sources));
-        Feed { sources, limits: self.limits, progress: self.progress, preview: None }
+        Feed { sources, limits: self.limits, progress: self.progress, spill: self.spill, preview: None }
     }
 
     /// Passes the batches of the `number`th chunk to `take`.
@@ -65,11 +65,11 @@ impl<'a> Reader<'a> {
         })
     }
 
-    pub fn reject(&self, chunk: &Chunk, number: u64, line: &BadLine) -> Result<()> {
+    fn reject(&self, chunk: &Chunk, number: u64, line: &BadLine) -> Result<()> {
         let (count, sorter) = &mut *lock(&self.rejected);
         *count += 1;
         let row = line.skip(chunk, *count, self.scoring.dialect.most_bad_lines)?;
-        let rank = [number, line.at as u64].map(u64::to_be_bytes);
+        let rank = [number, chunk.line_offset(line.at)].map(u64::to_be_bytes);
         sorter
             .get_or_insert_with(|| Sorter::new(self.spill, 0, MIB / 2, 1))
             .push(0, Record { rank: rank.as_flattened(), payload: &row })

@@ -27,6 +27,8 @@ pub mod mark {
     pub const START_LONG: u8 = 1;
     pub const BLOCK: u8 = 2;
     pub const END: u8 = 3;
+    /// In place of an end, if the next chunk has the same number.
+    pub const PAUSE: u8 = 4;
 }
 
 const ROWS_FRAME: usize = 128 * KIB;
@@ -95,7 +97,7 @@ pub fn read_instances(job: &Direct, shared: &Shared, counters: &mut Counters) ->
             Block::encode(&batch.rows, requester.refer(text, &batch.names)?, rows.frame());
             rows.flush_if_full()
         })?;
-        rows.frame().push(mark::END);
+        rows.frame().push(if piece.runs_on { mark::PAUSE } else { mark::END });
         rows.flush_if_full()
     })?;
     counters[Counter::Instances] = workers.iter().map(|(parser, ..)| parser.count()).sum();

@@ -5,18 +5,18 @@
 use std::sync::{Mutex, OnceLock};
 
 use super::layout::Layout;
-use crate::budget::{KIB, MIB};
+use crate::budget::MIB;
 use crate::count::Count;
 use crate::counters::{Counter, Counters};
 use crate::error::Result;
 use crate::io::feed::Feed;
 use crate::io::lines::LineWriter;
 use crate::io::progress::Progress;
-use crate::io::sequencer::Sequencer;
+use crate::io::sequencer::{BACKLOG_FRAME, Sequencer};
 use crate::io::sort::{Record, RunWriter, Sorted};
 use crate::io::sorter::{Runs, Sequence, by_partition};
 use crate::io::source::{Source, total_size};
-use crate::io::spill::{Chain, ChainWriter, Spill};
+use crate::io::spill::{Chain, Spill};
 use crate::spec::{Counting, Selection};
 use crate::threads::{in_parallel, lock};
 use crate::top::counter::{PairCounter, combine};
@@ -65,7 +65,8 @@ impl Top<'_> {
         };
         let mut workers: Vec<_> = (0..self.layout.threads).map(worker).collect();
         self.progress.phase("counting", total_size(sources));
-        let feed = Feed { sources, limits: self.layout.limits, progress: self.progress, preview: None };
+        let feed =
+            Feed { sources, limits: self.layout.limits, progress: self.progress, spill: self.spill, preview: None };
         feed.run(&mut workers, None, |(counter, runs), piece| {
             counter.add(&piece.chunk, &mut |sorted| store(sorted, &bounds, runs, 0))
         })?;
@@ -79,34 +80,25 @@ impl Top<'_> {
 
     fn select(&self, ranges: Vec<Vec<Chain>>, selection: Selection, out: &mut LineWriter) -> Result<u64> {
         self.progress.phase("selecting", Some(ranges.len() as u64));
-        let (queue, out, turns) = (Mutex::new((0..).zip(ranges)), Mutex::new(out), Sequencer::new(None, 0));
+        let (queue, sequencer) = (Mutex::new((0..).zip(ranges)), Sequencer::new(Some(out), MIB, self.spill));
+        let select_range = |thread, number, runs| {
+            let (mut selector, mut text) = (Selector::new(selection), Vec::new());
+            Sequence::new(runs, self.memory_each() / 2, self.spill, thread)?.for_each(|record| {
+                selector.add(record.rank, Count::decode(record.payload)?, &mut text)?;
+                if text.len() < BACKLOG_FRAME { Ok(()) } else { sequencer.add(number, &mut text) }
+            })?;
+            let rows = selector.finish(&mut text)?;
+            self.progress.advance(1);
+            sequencer.finish(number, &mut text).map(|()| rows)
+        };
         let rows = in_parallel(0..self.layout.threads, |thread| {
-            let (mut rows, next) = (0, || lock(&queue).next().filter(|_| !turns.has_failed()));
-            while let Some((number, runs)) = next() {
-                let written = self.select_range(runs, selection, thread).and_then(|(text, count)| {
-                    turns.wait_for_turn(number)?;
-                    text.for_each_frame(|frame| lock(&out).write(frame))?;
-                    rows += count;
-                    turns.finish(number, &mut Vec::new())
-                });
-                written.unwrap_or_else(|error| turns.fail(number, error));
-                self.progress.advance(1);
-            }
-            Ok(rows)
+            let next = || lock(&queue).next().filter(|_| !sequencer.has_failed());
+            let rows_of = |(number, runs)| {
+                select_range(thread, number, runs).map_err(|error| sequencer.fail(number, error)).unwrap_or(0)
+            };
+            Ok(std::iter::from_fn(next).map(rows_of).sum::<u64>())
         })?;
-        turns.into_result().map(|()| rows.iter().sum())
-    }
-
-    /// Returns the range's rows, which wait for their turn, and their number.
-    fn select_range(&self, runs: Vec<Chain>, selection: Selection, thread: usize) -> Result<(Chain, u64)> {
-        let mut text = ChainWriter::new(self.spill.chain(thread).holding(self.memory_each() / 4), 128 * KIB);
-        let mut selector = Selector::new(selection);
-        Sequence::new(runs, self.memory_each() / 2, self.spill, thread)?.for_each(|record| {
-            selector.add(record.rank, Count::decode(record.payload)?, text.frame())?;
-            text.flush_if_full()
-        })?;
-        let rows = selector.finish(text.frame())?;
-        Ok((text.finish()?, rows))
+        sequencer.into_result().map(|()| rows.iter().sum())
     }
 }
 

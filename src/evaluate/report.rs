@@ -41,7 +41,7 @@ fn cards(models: &[Model]) -> String {
         let change = models.get(1).and_then(|baseline| difference(figure, baseline.figures()[index]));
         let note = match value {
             None => models[0].metrics.why_undefined(key).into(),
-            Some(_) => change.map(|change| format!("{change:+.4} on the baseline")).unwrap_or_default(),
+            Some(_) => change.map(|change| format!("{change:+.4} vs baseline")).unwrap_or_default(),
         };
         format!(
             "<div class=\"card\">{name}<b>{}</b><small>{note}</small></div>\n",

@@ -26,6 +26,15 @@ impl Compression {
         }
     }
 
+    /// What a decoder takes beyond a thread's usual buffers. That of zstd depends on the file.
+    pub fn memory(self) -> Option<usize> {
+        match self {
+            Compression::Gzip => Some(0),
+            Compression::Bzip2 => Some(4 * MIB),
+            Compression::Zstd => None,
+        }
+    }
+
     /// Reads every member, and fails if the last is cut short. A zstd window may take `memory` if it is unusually large.
     pub fn decode(self, file: File, memory: usize) -> io::Result<Box<dyn Read + Send>> {
         let file = BufReader::with_capacity(64 * KIB, file);

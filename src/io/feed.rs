@@ -1,16 +1,19 @@
 //! Deals the chunks of many sources to threads.
 //!
-//! Under a lock a thread takes the next number. For a regular file it also takes a range, which it reads on its own;
-//! a stream is read under the lock. Results and failures go through a [`Sequencer`].
+//! Under a lock a thread takes the next number. For a regular file it also takes a range, which it reads on its own.
+//! One of several compressed files it takes whole, so that they are decompressed side by side. Any other stream is
+//! read under the lock. Results and failures go through a [`Sequencer`].
 
 use std::sync::{Arc, Mutex};
 
 use super::chunks::{Chunk, ChunkStream, Limits, OpenFile};
 use super::cleanup::exit_if_stuck;
+use super::compression::Compression;
 use super::lines::LineWriter;
 use super::progress::Progress;
 use super::sequencer::Sequencer;
 use super::source::Source;
+use super::spill::Spill;
 use crate::error::Result;
 use crate::threads::{in_parallel, lock};
 
@@ -18,6 +21,7 @@ pub struct Feed<'a> {
     pub sources: &'a [Source],
     pub limits: Limits,
     pub progress: &'a Progress,
+    pub spill: &'a Spill,
     pub preview: Option<Preview<'a>>,
 }
 
@@ -33,8 +37,10 @@ pub struct Preview<'a> {
 #[derive(Default)]
 pub struct Piece {
     pub chunk: Chunk,
-    /// The chunk's place in the whole input, from 0.
+    /// The chunk's place in the whole input, from 0. The chunks of a file that is taken whole share one.
     pub number: u64,
+    /// Whether the next chunk has the same number.
+    pub runs_on: bool,
     /// The index of its source.
     pub source: usize,
     /// What the worker leaves here is written in input order.
@@ -62,15 +68,31 @@ impl Feed<'_> {
         work: impl Fn(&mut W, &mut Piece) -> Result<()> + Sync,
     ) -> Result<()> {
         let cursor = Mutex::new(Cursor::default());
-        let sequencer = Sequencer::new(out, workers.len() * self.limits.chunk);
+        let sequencer = Sequencer::new(out, workers.len() * self.limits.chunk, self.spill);
+        let is_taken_whole = self.taken_whole(workers.len());
         in_parallel(workers, |worker| {
             let mut piece = Piece::default();
+            let mut work_on = |piece: &mut Piece| {
+                work(worker, piece)?;
+                self.progress.advance(piece.chunk.text().len() as u64);
+                piece.chunk.release();
+                (if piece.runs_on { Sequencer::add } else { Sequencer::finish })(
+                    &sequencer,
+                    piece.number,
+                    &mut piece.result,
+                )
+            };
             let mut work_on_all = |piece: &mut Piece| {
-                while self.take(&cursor, &sequencer, piece)? {
-                    work(worker, piece)?;
-                    self.progress.advance(piece.chunk.text().len() as u64);
-                    piece.chunk.release();
-                    sequencer.finish(piece.number, &mut piece.result)?;
+                while self.take(&cursor, &sequencer, piece, &is_taken_whole)? {
+                    if !piece.runs_on {
+                        work_on(piece)?;
+                        continue;
+                    }
+                    let ((mut stream, _), number) = (self.stream(piece.source)?, piece.number);
+                    while piece.runs_on {
+                        piece.runs_on = stream.next_guarded(&mut piece.chunk, || sequencer.wait_for_turn(number))?;
+                        work_on(piece)?;
+                    }
                 }
                 Ok(())
             };
@@ -85,7 +107,27 @@ impl Feed<'_> {
         sequencer.into_result()
     }
 
-    fn take(&self, cursor: &Mutex<Cursor>, sequencer: &Sequencer, piece: &mut Piece) -> Result<bool> {
+    /// A file that is most of the input is not taken whole, so that other threads at least parse what one decompresses.
+    fn taken_whole(&self, threads: usize) -> impl Fn(&Source) -> bool + Sync {
+        let total: u64 = self.sources.iter().filter_map(Source::estimated_size).sum();
+        let has_room = move |compression: Compression| {
+            compression.memory().is_some_and(|bytes| threads * bytes <= self.limits.window)
+        };
+        move |source| {
+            threads > 1
+                && Compression::of(&source.path).is_some_and(has_room)
+                && source.estimated_size().is_some_and(|size| size < total / 4 * 3)
+        }
+    }
+
+    /// Reads the next chunk into `piece`, or sets it to run on through a whole file. Returns false at the end.
+    fn take(
+        &self,
+        cursor: &Mutex<Cursor>,
+        sequencer: &Sequencer,
+        piece: &mut Piece,
+        is_taken_whole: impl Fn(&Source) -> bool,
+    ) -> Result<bool> {
         let mut guard = lock(cursor);
         let cursor = &mut *guard;
         let number = cursor.number;
@@ -94,6 +136,10 @@ impl Feed<'_> {
         let before_long = || sequencer.wait_for_turn(number);
         while cursor.source < self.sources.len() && !sequencer.has_failed() {
             piece.source = cursor.source;
+            if is_taken_whole(&self.sources[piece.source]) {
+                (cursor.source, piece.runs_on) = (piece.source + 1, true);
+                return Ok(true);
+            }
             // If this source fails, nobody may go on to read it or the ones after it.
             cursor.source = self.sources.len();
             let mut open = cursor.open.take().map_or_else(|| self.open(piece.source), Ok)?;
@@ -125,11 +171,16 @@ impl Feed<'_> {
         Ok(false)
     }
 
-    fn open(&self, index: usize) -> Result<Open> {
-        let source = &self.sources[index];
-        let mut stream = source.stream(self.limits)?;
+    /// The source after what its preview passes over, and the length of that.
+    fn stream(&self, index: usize) -> Result<(ChunkStream, usize)> {
+        let mut stream = self.sources[index].stream(self.limits)?;
         let skipped = self.preview.map_or(Ok(0), |preview| (preview.skip)(index, stream.peek(preview.bytes)?))?;
         stream.skip(skipped);
+        Ok((stream, skipped))
+    }
+
+    fn open(&self, index: usize) -> Result<Open> {
+        let (source, (stream, skipped)) = (&self.sources[index], self.stream(index)?);
         let Some(size) = source.seekable_size() else { return Ok(Open::Stream(stream)) };
         drop(stream);
         Ok(Open::File { file: Arc::new(source.open_ranges(size)?), offset: size.min(skipped as u64) })

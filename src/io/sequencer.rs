@@ -1,25 +1,29 @@
 //! Puts the results of numbered pieces of work back in order.
 //!
 //! A thread that finishes a piece early parks its result, and the thread that finishes the oldest piece writes all
-//! that are ready. Parked results are bounded: past the bound, a thread waits for its turn. Of several failures the
-//! one with the lowest number is kept, so the error that users see does not depend on timing.
+//! that are ready. Parked results are bounded: past the bound, a thread waits for its turn. A piece too large for that
+//! adds its result bit by bit, to a backlog on disk until its turn comes. Of several failures the one with the lowest
+//! number is kept, so the error that users see does not depend on timing.
 
 use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::lines::LineWriter;
-use crate::budget::{MIB, recycle};
+use super::spill::{Chain, HEADER, Spill};
+use crate::budget::{KIB, MIB, recycle};
 use crate::error::{Error, Result};
 use crate::failure;
 use crate::threads::lock;
 
 /// What a parked result costs beyond its bytes.
-const PARKING_FEE: usize = 64;
+const PARKING_FEE: usize = 256;
+pub const BACKLOG_FRAME: usize = 64 * KIB;
 
 pub struct Sequencer<'a> {
     state: Mutex<State<'a>>,
     advanced: Condvar,
     parking: usize,
+    spill: &'a Spill,
 }
 
 struct State<'a> {
@@ -27,14 +31,16 @@ struct State<'a> {
     next: u64,
     parked: BTreeMap<u64, Box<[u8]>>,
     parked_bytes: usize,
+    backlogs: BTreeMap<u64, Chain>,
     failure: Option<(u64, Error)>,
 }
 
 impl<'a> Sequencer<'a> {
     /// Results go to `out`, and at most `parking` bytes of them wait in memory.
-    pub fn new(out: Option<&'a mut LineWriter>, parking: usize) -> Self {
-        let state = State { out, next: 0, parked: BTreeMap::new(), parked_bytes: 0, failure: None };
-        Sequencer { state: Mutex::new(state), advanced: Condvar::new(), parking }
+    pub fn new(out: Option<&'a mut LineWriter>, parking: usize, spill: &'a Spill) -> Self {
+        let state =
+            State { out, next: 0, parked: BTreeMap::new(), parked_bytes: 0, backlogs: BTreeMap::new(), failure: None };
+        Sequencer { state: Mutex::new(state), advanced: Condvar::new(), parking, spill }
     }
 
     /// Waits until every earlier piece is finished.
@@ -42,7 +48,23 @@ impl<'a> Sequencer<'a> {
         self.wait_until(number, |_| false).map(drop)
     }
 
-    /// Takes the result of piece `number`, leaving `result` empty.
+    /// Takes what piece `number` has made so far, if that is enough to be worth it. This never waits for its turn.
+    pub fn add(&self, number: u64, result: &mut Vec<u8>) -> Result<()> {
+        let mut state = self.wait_until(number, |_| true)?;
+        if result.len() < BACKLOG_FRAME {
+            return Ok(());
+        }
+        if state.next == number {
+            state.write(result)?;
+        } else {
+            result.splice(..0, [0; HEADER]);
+            state.backlogs.entry(number).or_insert_with(|| self.spill.chain(0)).append(result)?;
+        }
+        recycle(result, MIB);
+        Ok(())
+    }
+
+    /// Takes the rest of the result of piece `number`, leaving `result` empty.
     pub fn finish(&self, number: u64, result: &mut Vec<u8>) -> Result<()> {
         let cost = result.len() + PARKING_FEE;
         let mut state = self.wait_until(number, |state| state.parked_bytes + cost <= self.parking)?;
@@ -91,15 +113,19 @@ impl State<'_> {
     /// Writes the oldest piece's result, and the parked ones that follow it.
     fn write_from(&mut self, oldest: &[u8]) -> Result<()> {
         self.write(oldest)?;
+        self.next += 1;
         while let Some(result) = self.parked.remove(&self.next) {
             self.parked_bytes -= result.len() + PARKING_FEE;
             self.write(&result)?;
+            self.next += 1;
         }
         Ok(())
     }
 
+    /// Writes a part of the oldest piece's result, after its backlog.
     fn write(&mut self, result: &[u8]) -> Result<()> {
-        self.next += 1;
-        self.out.as_mut().map_or(Ok(()), |out| out.write(result))
+        let Some(out) = &mut self.out else { return Ok(()) };
+        self.backlogs.remove(&self.next).map_or(Ok(()), |backlog| backlog.for_each_frame(|frame| out.write(frame)))?;
+        out.write(result)
     }
 }

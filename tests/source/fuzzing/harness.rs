@@ -1,0 +1,233 @@
+//! Passes any bytes to the parsers and decoders. The first byte picks which one, and the second its options.
+//!
+//! Each function returns whether the input was accepted, and panics if a promise was broken.
+
+use std::io::{Cursor, Read};
+use std::os::unix::fs::FileExt;
+
+use weightjoin::budget::Size;
+use weightjoin::codec::Decoder;
+use weightjoin::count::Count;
+use weightjoin::counters::Counters;
+use weightjoin::error::Result;
+use weightjoin::evaluate::results::Evaluation;
+use weightjoin::evaluate::tally::Tally;
+use weightjoin::evaluate::{json, records, scores};
+use weightjoin::format::dialect::{Dialect, InstanceFormat};
+use weightjoin::format::instances::Parsed;
+use weightjoin::format::rows::Needs;
+use weightjoin::format::weights::settle::settle;
+use weightjoin::format::weights::{WeightParser, liblinear};
+use weightjoin::io::chunks::{Chunk, ChunkStream, Limits};
+use weightjoin::io::lines::LineWriter;
+use weightjoin::io::offsets::Unnumbered;
+use weightjoin::io::sort::merge;
+use weightjoin::io::sorter::Sorter;
+use weightjoin::io::spill::{Chain, HEADER, Spill};
+use weightjoin::io::words::filled_lines;
+use weightjoin::join::Step;
+use weightjoin::lookup::block::Block;
+use weightjoin::lookup::bucket::{Answerer, Bucket};
+use weightjoin::lookup::scatter::Pile;
+use weightjoin::lookup::table::Table;
+use weightjoin::score::columns::RowSink;
+use weightjoin::score::{Answer, Scorer};
+use weightjoin::spec::{Column, Counting, Join, Scoring, Selection, Shape, Strategy};
+use weightjoin::task::Resources;
+use weightjoin::top;
+
+fn stream(bytes: &[u8], chunk: usize) -> ChunkStream {
+    ChunkStream::new(Cursor::new(bytes.to_vec()), "input", Limits::within(Size(16 << 20), chunk))
+}
+
+fn for_each_chunk(mut stream: ChunkStream, mut take: impl FnMut(&Chunk) -> Result<()>) -> Result<()> {
+    let mut chunk = Chunk::default();
+    while stream.next(&mut chunk)? {
+        take(&chunk)?;
+    }
+    Ok(())
+}
+
+fn scoring(options: u8) -> Scoring {
+    let has = |bit: u8| options >> bit & 1 == 1;
+    let dialect = Dialect { intercept: has(2).then(|| b"bias".into()), is_positional: has(5), ..Dialect::default() };
+    let needs = Needs { slots: has(0), values: has(1), intercept: has(2) };
+    let shape = Shape { needs, models: 1 + usize::from(has(3)), layered: has(4) };
+    Scoring { dialect, shape, columns: vec![Column::Id, Column::Score, Column::Probability], ..Scoring::default() }
+}
+
+fn resources() -> Resources {
+    Resources { workspace: 64 << 10, limits: Limits::within(Size(256 << 10), 4096), temp_dir: std::env::temp_dir() }
+}
+
+/// Instances, text for `top`, rows of scores, and Hadoop's numbered lines.
+pub fn text(input: &[u8]) -> bool {
+    let [which, options, text @ ..] = input else { return false };
+    let formats =
+        [InstanceFormat::Slots, InstanceFormat::Libsvm, InstanceFormat::Paddle, InstanceFormat::PaddleSlotFirst];
+    let (mut scoring, out) = (scoring(*options), &mut LineWriter::nowhere());
+    match usize::from(which % 8) {
+        4 => {
+            let counting = Counting { ngrams: (options & 1 == 1).then_some(3), normalizes: options & 2 == 2 };
+            top::map(counting, [Ok(stream(text, 64))].into_iter(), &resources(), out).is_ok()
+        }
+        5 => top::reduce(
+            Selection { most: 2, min_count: None, is_csv: options & 2 == 2 },
+            options & 1 == 1,
+            &mut stream(text, 64),
+            out,
+        )
+        .is_ok(),
+        6 => scores::observe(&mut stream(text, 64), &scoring, out).is_ok(),
+        7 => Unnumbered::new(text, options & 1 == 1)
+            .and_then(|(mut lines, _)| lines.read_to_end(&mut Vec::new()))
+            .is_ok(),
+        format => {
+            scoring.dialect.format = formats[format];
+            (scoring.dialect.most_bad_lines, scoring.dialect.group_by) =
+                (u64::MAX, (options & 64 == 64).then(|| b"2".into()));
+            let [cut, whole] = [7, 4096].map(|chunk| instances(text, &scoring, chunk));
+            assert_eq!(cut, whole, "the size of chunks changed what was read");
+            let is_comment =
+                |line: &[u8]| format == 1 && line.iter().find(|byte| !b" \t".contains(byte)) == Some(&b'#');
+            assert!(whole.len() <= filled_lines(text, 0).count());
+            assert!(
+                whole.len()
+                    >= filled_lines(text, 0).filter(|(_, line)| !is_comment(line) && !line.contains(&0xef)).count(),
+                "a line was lost"
+            );
+            whole.iter().all(Option::is_some)
+        }
+    }
+}
+
+/// Each line as it was read, or `None` if it is bad.
+fn instances(text: &[u8], scoring: &Scoring, chunk: usize) -> Vec<Option<String>> {
+    let (mut parser, mut lines, mut line) = (scoring.instance_parser(), Vec::new(), String::new());
+    let mut take = |parsed: Parsed| {
+        let Parsed::Batch(text, batch) = parsed else {
+            assert_eq!(line, "", "a part of a bad line was handed over");
+            lines.push(None);
+            return Ok(());
+        };
+        for (terms, head) in batch.rows.instances(batch.names.len()) {
+            line.extend(
+                terms.map(|index| format!("{:?} {:?}", batch.names[index].of(text), batch.rows.term(index, false))),
+            );
+            lines.extend(head.map(|head| Some(format!("{} {head:?}", std::mem::take(&mut line)))));
+        }
+        Ok(())
+    };
+    for_each_chunk(stream(text, chunk), |chunk| parser.parse(chunk, 0..chunk.text().len(), &mut take)).unwrap();
+    lines
+}
+
+/// Tables in any layout, and LIBLINEAR models.
+pub fn weights(input: &[u8]) -> bool {
+    let [which, options, text @ ..] = input else { return false };
+    if which % 4 == 3 {
+        return liblinear::write_table(&mut stream(text, 64), options & 1 == 1, &mut LineWriter::nowhere()).is_ok();
+    }
+    let Ok(layout) = settle(text, (which % 4 == 2).then_some(2 + usize::from(options % 4))) else { return false };
+    let (start, mut parser, mut weights) = (layout.start_in(text), WeightParser::default(), Vec::new());
+    for (_, line) in filled_lines(&text[..start], 0) {
+        assert!(!layout.read(line).is_ok_and(|row| row.is_some()), "a weight was skipped");
+    }
+    let parsed = for_each_chunk(stream(&text[start..], 64), |chunk| {
+        parser.parse(chunk, 0..chunk.text().len(), &layout, &mut |text, batch| {
+            weights.extend(batch.names.iter().map(|name| name.of(text).to_vec()).zip(batch.weights.iter().copied()));
+            Ok(())
+        })
+    });
+    for (name, weight) in weights {
+        assert!(weight.is_finite() && !name.is_empty() && !name.iter().any(|byte| b" \t\r\n".contains(byte)));
+    }
+    parsed.is_ok()
+}
+
+/// The lines that reach either reducer under each strategy, and those of an evaluation.
+pub fn wire(input: &[u8]) -> bool {
+    let [which, options, lines @ ..] = input else { return false };
+    let strategy =
+        [Strategy::SecondarySort, Strategy::Salted, Strategy::Batched].get(usize::from(which % 8 / 2)).copied();
+    let step = Step { join: Join { strategy, ..Join::default() }, scoring: scoring(*options), resources: resources() };
+    let (input, out) = (&mut stream(lines, 256), &mut LineWriter::nowhere());
+    match which % 8 {
+        6 => {
+            let mut tally = Tally::new(&step.scoring, out);
+            records::read_lines(input, |record| tally.add(record)).and_then(|()| tally.finish()).is_ok()
+        }
+        7 => {
+            let spill = step.resources.spill();
+            let mut sorter = Sorter::new(&spill, 0, 128 << 10, 1);
+            let findings =
+                records::read_lines(input, |record| sorter.push(0, record)).and_then(|()| sorter.into_sequence());
+            let mut counters = Counters::default();
+            counters[weightjoin::counters::Counter::Instances] = 4;
+            findings
+                .and_then(|findings| json::write(&Evaluation::read(findings, &step.scoring, counters)?, out))
+                .is_ok()
+        }
+        first if first % 2 == 0 => step.reduce(input, out).is_ok(),
+        _ => step.sum(input, &mut Scorer::new(&step.scoring, RowSink::new(&step.scoring)), out).is_ok(),
+    }
+}
+
+/// Damage to a spill file, and then what frames hold: sorted runs, blocks, and the records of a bucket.
+pub fn spill(input: &[u8]) -> bool {
+    let [which, options, bytes @ ..] = input else { return false };
+    let (scoring, spill) = (scoring(*options), resources().spill());
+    let held = |payload: &[u8]| {
+        let mut chain = spill.chain(0).holding(usize::MAX);
+        chain.append(&mut [&[0; HEADER], payload].concat()).unwrap();
+        chain
+    };
+    let (first, second) = bytes.split_at(bytes.len() / 2);
+    match which % 4 {
+        0 => survives_damage(bytes),
+        1 => merge(&[held(first), held(second)], |record| Count::decode(record.payload).map(drop)).is_ok(),
+        2 => {
+            let (mut block, mut scorer) = (Block::default(), Scorer::new(&scoring, RowSink::new(&scoring)));
+            let answers = |block: &Block| {
+                vec![Answer::from_bits(0.5f64.to_bits()); block.references.len() * scoring.shape.models]
+            };
+            block
+                .decode(&mut Decoder::new(bytes))
+                .and_then(|()| scorer.score(&block.rows, &answers(&block), &mut Vec::new()))
+                .is_ok()
+        }
+        _ => {
+            let [weights, requests] = [first, second].map(|records| vec![Pile { chain: held(records), records: 1 }]);
+            let table = &mut Table::new(64 << 10, 100, scoring.shape).unwrap();
+            Answerer { table, spill: &spill, thread: 0, frame_size: 1 << 20 }
+                .answer(&Bucket { weights, requests })
+                .is_ok()
+        }
+    }
+}
+
+/// Each pair of bytes is an offset, and bits to flip there. A chain must then read as it was written, or fail.
+fn survives_damage(damage: &[u8]) -> bool {
+    let directory = tempfile::tempdir().unwrap();
+    let spill = Spill::new(directory.path(), 1);
+    let mut chains: [Chain; 2] = [spill.chain(0), spill.chain(0)];
+    (0..8).for_each(|frame| chains[frame % 2].append(&mut [frame as u8; 2 * HEADER]).unwrap());
+    let descriptors = std::fs::read_dir("/proc/self/fd").unwrap().flatten().map(|entry| entry.path());
+    let path = descriptors
+        .into_iter()
+        .find(|link| link.read_link().is_ok_and(|file| file.starts_with(directory.path())))
+        .unwrap();
+    let mut content = std::fs::read(&path).unwrap();
+    damage.chunks_exact(2).for_each(|pair| content[usize::from(pair[0])] ^= pair[1]);
+    std::fs::File::options().write(true).open(path).unwrap().write_all_at(&content, 0).unwrap();
+    (0..).zip(&chains).all(|(first, chain)| {
+        let mut frames = Vec::new();
+        let read = chain.for_each_frame(|frame| {
+            assert_eq!(frame, [first + 2 * frames.len() as u8; HEADER]);
+            frames.push(());
+            Ok(())
+        });
+        assert!(read.is_err() || frames.len() == 4);
+        read.is_ok()
+    })
+}
