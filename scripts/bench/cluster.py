@@ -86,8 +86,11 @@ def baseline(cluster: Cluster, scratch: Path) -> Entrant:
         return [cluster.hadoop, "jar", jar, "Baseline", "-D", reducers, instances, weights, output]
 
     def figures(seconds: float, log: str) -> Figures:
+        # Local mode also lists each task's counters.
+        of_jobs = "".join(re.findall(r"Job: Counters: \d+\n((?:\t.*\n)+)", log))
+
         def counter(name: str) -> float:
-            return total(rf"^\t\t{re.escape(name)}=(\d+)$", log)
+            return total(rf"^\t\t{re.escape(name)}=(\d+)$", of_jobs)
 
         cpu_seconds = counter("CPU time spent (ms)") / 1000
         return Figures(seconds, cpu_seconds, counter("Map output records"), counter("Map output bytes"))
