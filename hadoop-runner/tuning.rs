@@ -1,4 +1,4 @@
-//! The settings that a job gets on a cluster unless `-D` says otherwise. docs/hadoop.md has what each gains.
+//! The settings that a job gets on a cluster unless `-D` says otherwise. docs/benchmark.md has what each gains.
 
 use weightjoin::budget::{MIB, Size};
 use weightjoin::task::properties::{MAPS, Properties, SMALLEST_SPLIT};

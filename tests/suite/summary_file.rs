@@ -46,7 +46,7 @@ fn it_records_the_version_options_inputs_and_times() {
         );
         assert_has(&inputs[1], json!({ "path": "weights.txt", "role": "weights", "bytes": WEIGHTS.len() }), engine);
         assert_has(&inputs[2], json!({ "path": "d.gz", "role": "delta", "layer": 1, "bytes": delta.len() }), engine);
-        assert_eq!(inputs[1]["skipped"], json!(["The model", "feature,weight"]), "{engine:?}");
+        assert_eq!(inputs[1]["skipped_lines"], 2, "{engine:?}");
 
         let time = |name: &str| summary["times"][name].as_f64().unwrap();
         assert!([before.floor(), time("started"), time("finished"), after].is_sorted(), "{summary}");

@@ -1,4 +1,4 @@
-//! The lines that cross a shuffle, each encoder beside its decoder. docs/formats.md shows them all.
+//! The lines that cross a shuffle, each encoder beside its decoder. docs/wire.md shows them all.
 
 pub(super) mod batched;
 pub(super) mod per_feature;
