@@ -9,6 +9,7 @@ use weightjoin::error::Result;
 use weightjoin::exec::hadoop::client::Client;
 use weightjoin::exec::hadoop::files::ClusterFiles;
 use weightjoin::exec::hadoop::staging::Staging;
+use weightjoin::exec::hadoop::submit::is_shippable;
 use weightjoin::io::scratch::Scratch;
 use weightjoin::plan::{self, Site};
 use weightjoin::task::Resources;
@@ -104,7 +105,8 @@ impl Connection<'_> {
         {
             return Err(failure!("the output is inside the input {}; put it elsewhere", root.display()));
         }
-        let scratch = Scratch::create(&std::env::temp_dir())?;
+        let scratch =
+            Scratch::create(&Some(std::env::temp_dir()).filter(|path| is_shippable(path)).unwrap_or("/tmp".into()))?;
         let name = scratch.path().file_name().unwrap_or_default().to_string_lossy().replace("scratch", "run");
         let unpublished = format!("{}/result", flags.temp_dir.as_deref().unwrap_or("."));
         let staging = Staging::new(&files.0, output.unwrap_or(&unpublished), flags.temp_dir.as_deref(), &name)?;

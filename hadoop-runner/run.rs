@@ -143,8 +143,8 @@ impl Runner for Run {
     }
 
     fn run(&self, job: Job, summary: &mut Summary) -> Result<()> {
-        let job = self.configure(job)?;
-        for (path, _) in &job.files {
+        let mut job = self.configure(job)?;
+        for (path, name) in &mut job.files {
             if submit::is_dynamically_linked(path) && !self.has_warned.replace(true) {
                 say(format_args!(
                     "warning: {} is dynamically linked, and may not start on nodes with another C library; \
@@ -153,6 +153,11 @@ impl Runner for Run {
                 ));
             }
             self.keep(path)?;
+            if !submit::is_shippable(path) {
+                let link = self.site.local_scratch.join(name);
+                self.perform(&["ln".into(), "-sf".into(), text(path)?, text(&link)?])?;
+                *path = link;
+            }
         }
         if self.is_dry() {
             return self.perform(&submit::command(&self.files.0, &job)?);

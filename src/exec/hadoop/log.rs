@@ -27,7 +27,7 @@ pub struct Log {
 fn is_noise(line: &str) -> bool {
     line.trim().is_empty()
         || line.starts_with('\t')
-        || [" INFO ", " WARN ", "WARNING"].iter().any(|level| line.contains(level))
+        || [" INFO ", " WARN ", "WARNING", "SLF4J:"].iter().any(|level| line.contains(level))
 }
 
 const NO_ZSTD: &str = "this cluster cannot read zstd, which needs Hadoop's native library; use gzip or bzip2";

@@ -5,15 +5,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
-
 use super::client::{Client, text};
 use super::files::escape_glob;
-use crate::error::{Context, Result};
+use crate::error::Result;
 use crate::exec::{Job, command};
 use crate::task::properties::PARTITIONER;
-
-const NOT_IN_A_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 pub fn command(client: &Client, job: &Job) -> Result<Vec<String>> {
     let mut words = client.streaming();
@@ -43,9 +39,15 @@ pub fn command(client: &Client, job: &Job) -> Result<Vec<String>> {
     Ok(words)
 }
 
+/// Hadoop decodes a local file's URI and then parses it again, so no escape gets another character through.
+pub fn is_shippable(path: &Path) -> bool {
+    path.is_absolute()
+        && path.as_os_str().as_bytes().iter().all(|byte| byte.is_ascii_alphanumeric() || b"/._-".contains(byte))
+}
+
+/// For a path that [`is_shippable`].
 pub fn local_uri(path: &Path) -> Result<String> {
-    let path = std::path::absolute(path).context(|| format!("cannot find {}", path.display()))?;
-    Ok(format!("file://{}", percent_encode(path.as_os_str().as_bytes(), NOT_IN_A_URI)))
+    text(path).map(|path| format!("file://{path}"))
 }
 
 /// Whether a file is a 64-bit ELF executable that names a loader, and so needs matching libraries on every node.
