@@ -43,6 +43,6 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let run = connection.begin(&inputs.roots, inputs.estimated_size(), join.strategy() == Strategy::Batched)?;
     run.score(&scoring, join, &mut inputs, run.output(), &mut summary)?;
     let min_coverage = arguments.inputs.min_coverage;
-    summary.check_coverage(min_coverage)?;
+    summary.check_coverage(min_coverage.filter(|_| !run.is_dry()))?;
     run.publish(|out| record::write_scoring(&summary, &scoring, min_coverage, &inputs, out), || summary.print_scoring())
 }

@@ -7,6 +7,7 @@ use weightjoin::cli::summary::Summary;
 use weightjoin::direct::layout::Layout;
 use weightjoin::error::Result;
 use weightjoin::io::lines::LineWriter;
+use weightjoin::io::output;
 use weightjoin::io::paths::LocalFiles;
 use weightjoin::io::progress::Progress;
 use weightjoin::score::columns::RowSink;
@@ -23,7 +24,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let checker = Checker { scoring: &scoring, inputs: &inputs, limits: layout.limits, resident };
     let (text, verdict) = checker.run(&arguments.machine.temp_dir()?, || rehearse(&arguments, &scoring));
     let mut out = LineWriter::stdout();
-    out.write(text.as_bytes()).and_then(|()| out.flush()).and(verdict)
+    out.write(text.as_bytes()).and_then(|()| out.flush()).and(verdict)?;
+    arguments.output.as_deref().map_or(Ok(()), |output| output::check_free(output, &inputs.roots))
 }
 
 fn rehearse(arguments: &Arguments, scoring: &Scoring) -> Result<()> {

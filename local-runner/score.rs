@@ -29,7 +29,7 @@ Example:
 pub struct Arguments {
     /// A new directory for the rows, which appears only when they are complete [default: stdout]
     #[arg(long, value_name = "DIR")]
-    output: Option<PathBuf>,
+    pub output: Option<PathBuf>,
 
     #[command(flatten)]
     pub inputs: InputFlags,

@@ -55,8 +55,15 @@ impl<'a> Decoder<'a> {
         self.rest.split_off(..length).ok_or_else(damaged)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn varint(&mut self) -> Result<u64> {
+        let [small @ 0..0x80, rest @ ..] = self.rest else { return self.long_varint() };
+        self.rest = rest;
+        Ok(u64::from(*small))
+    }
+
+    #[inline]
+    fn long_varint(&mut self) -> Result<u64> {
         let mut value = 0;
         for shift in (0..64).step_by(7) {
             let byte = *self.rest.split_off_first().ok_or_else(damaged)?;
@@ -68,7 +75,7 @@ impl<'a> Decoder<'a> {
         Err(damaged())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bytes(&mut self) -> Result<&'a [u8]> {
         let length = self.varint()?;
         self.take(length as usize)

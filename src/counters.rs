@@ -16,6 +16,8 @@ pub enum Counter {
     Matched,
     /// Feature uses that found none.
     Missing,
+    /// Feature uses that found a weight in the baseline.
+    BaselineMatched,
     /// Bad lines of instances that were skipped.
     Rejected,
     /// Titles and headers above weights.
@@ -28,13 +30,14 @@ pub enum Counter {
 }
 
 impl Counter {
-    pub const ALL: [Counter; 12] = [
+    pub const ALL: [Counter; 13] = [
         Self::Instances,
         Self::Weights,
         Self::JoinedWeights,
         Self::Rows,
         Self::Matched,
         Self::Missing,
+        Self::BaselineMatched,
         Self::Rejected,
         Self::SkippedLines,
         Self::Lines,
@@ -52,6 +55,7 @@ impl Counter {
             Self::Rows => "rows",
             Self::Matched => "matched",
             Self::Missing => "missing",
+            Self::BaselineMatched => "baseline_matched",
             Self::Rejected => "rejected",
             Self::SkippedLines => "skipped_lines",
             Self::Lines => "lines",

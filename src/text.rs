@@ -2,8 +2,8 @@
 
 use bstr::ByteSlice;
 
-/// For JSON, which cannot hold invalid UTF-8. Such bytes become `\xNN`, so that different names stay different.
-pub fn lossless(bytes: &[u8]) -> String {
+/// For JSON, which cannot hold invalid UTF-8. Such bytes become `\xNN`.
+pub fn as_text(bytes: &[u8]) -> String {
     ByteSlice::utf8_chunks(bytes).map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
 }
 

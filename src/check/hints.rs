@@ -46,6 +46,10 @@ pub fn likely_mistakes(scoring: &Scoring, instances: &Instances, weights: &Weigh
             !scoring.dialect.is_positional && weight_lines.head.starts_with(b"solver_type"),
             "the weights look like a LIBLINEAR model; try --weight-format liblinear".into(),
         ),
+        (
+            instance_lines.bad > 0 && scoring.dialect.most_bad_lines > 0,
+            format!("{} of {} sampled instances are bad; compare that share with --max-bad-records", instance_lines.bad, instance_lines.bad + instance_lines.good),
+        ),
         (2 * terms.impossible_counts > instance_lines.good, "most instances have more clicks than shows; the two may be swapped".into()),
         (
             is_whole && weights.models.is_empty() && terms.count > 0 && features_known == 0 && weight_lines.good < 100_000,

@@ -149,6 +149,9 @@ impl EvaluationFlags {
             true => summary.print(vec![("instances", summary.counters[Counter::Instances].to_string())]),
             false => summary.print_scoring(),
         }
+        if !self.baseline.is_empty() && summary.counters[Counter::BaselineMatched] == 0 {
+            super::say("warning: no feature has a weight in the baseline; check that it belongs to these instances");
+        }
         Ok(())
     }
 

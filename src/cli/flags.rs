@@ -1,4 +1,4 @@
-//! The flags that say how a job runs, which never change its result.
+//! The flags that say how a job runs, and the whole set that a step takes.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;

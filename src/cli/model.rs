@@ -67,8 +67,8 @@ impl ModelFlags {
             ));
         }
         let slots = SlotFilter {
-            kept: self.slots.iter().map(|slot| word(slot, "--slots")).collect::<Result<_>>()?,
-            dropped: self.drop_slots.iter().map(|slot| word(slot, "--drop-slots")).collect::<Result<_>>()?,
+            kept: self.slots.iter().map(|slot| slot_name(slot, "--slots")).collect::<Result<_>>()?,
+            dropped: self.drop_slots.iter().map(|slot| slot_name(slot, "--drop-slots")).collect::<Result<_>>()?,
         };
         if is_libsvm && !slots.keeps_all() {
             return Err(usage!("LIBSVM features have no slots; leave out --slots and --drop-slots"));
@@ -103,6 +103,11 @@ pub struct ColumnFlags {
     /// The columns of each row, in order
     #[arg(long, value_enum, value_name = "NAME,...", value_delimiter = ',', default_value = "id,score")]
     pub columns: Vec<Column>,
+}
+
+/// No slot has a colon, so `slot:3`, as `--group-by` spells it, can only mean `3`.
+fn slot_name(text: &std::ffi::OsStr, flag: &str) -> Result<Vec<u8>> {
+    word(text, flag).map(|word| word.strip_prefix(b"slot:").unwrap_or(&word).to_vec())
 }
 
 /// A feature or a slot, as a line of instances could have it.

@@ -9,7 +9,7 @@ use crate::io::json::ObjectWriter;
 use crate::io::lines::LineWriter;
 use crate::io::source::Source;
 use crate::spec::{Inputs, Scoring, name_of};
-use crate::text::lossless;
+use crate::text::as_text;
 
 pub const FILE_NAME: &str = "_summary.json";
 
@@ -21,7 +21,7 @@ pub fn write_scoring(
     out: LineWriter,
 ) -> Result<()> {
     let (dialect, counters) = (&scoring.dialect, &summary.counters);
-    let text = |bytes: &Vec<u8>| lossless(bytes);
+    let text = |bytes: &Vec<u8>| as_text(bytes);
     let options = json!({
         "instance_format": name_of(&dialect.format),
         "weight_format": name_of(&scoring.weight_format),
@@ -57,7 +57,7 @@ pub fn write_scoring(
 }
 
 pub fn describe(source: &Source, role: &str) -> Value {
-    json!({ "path": lossless(source.path.as_os_str().as_encoded_bytes()), "role": role, "bytes": source.size })
+    json!({ "path": as_text(source.path.as_os_str().as_encoded_bytes()), "role": role, "bytes": source.size })
 }
 
 pub fn write(
@@ -66,7 +66,7 @@ pub fn write(
     mut inputs: impl Iterator<Item = Value>,
     mut out: LineWriter,
 ) -> Result<()> {
-    let command: Vec<_> = std::env::args_os().map(|word| lossless(word.as_encoded_bytes())).collect();
+    let command: Vec<_> = std::env::args_os().map(|word| as_text(word.as_encoded_bytes())).collect();
     let mut object = ObjectWriter::new(&mut out);
     object.fields(&json!({ "version": env!("CARGO_PKG_VERSION"), "command": command, "engine": summary.engine }))?;
     object.fields(&details)?;

@@ -72,8 +72,11 @@ impl Summary {
 
     /// Fails if too few feature uses found a weight, which is how a wrong or partial model shows.
     pub fn check_coverage(&self, least: Option<f64>) -> Result<()> {
-        match self.counters.coverage().zip(least) {
-            Some((coverage, least)) if coverage < least => Err(failure!(
+        match (self.counters.coverage(), least) {
+            (None, Some(least)) if least > 0.0 => Err(failure!(
+                "there are no features, so --min-coverage {least} is not met; check the instances, and any --slots"
+            )),
+            (Some(coverage), Some(least)) if coverage < least => Err(failure!(
                 "coverage is {coverage}, below --min-coverage {least}: only {} of {} feature uses found a weight; check \
                  that the weights are complete, and belong to these instances",
                 self.counters[Counter::Matched],
@@ -142,5 +145,7 @@ pub fn warn_if_nothing_matched(counters: &Counters) {
         say("warning: no feature has a weight; check that the weights are not empty, and belong to these instances");
     } else if counters[Counter::Rows] == 0 {
         say("warning: there are no instances");
+    } else if counters.features() == 0 {
+        say("warning: no instance has a feature; check --instance-format, and any --slots");
     }
 }

@@ -9,6 +9,7 @@ use crate::evaluate::sink::Observer;
 use crate::evaluate::tally::Tally;
 use crate::io::sorter::{Sequence, Sorter, by_partition};
 use crate::io::spill::Spill;
+use crate::score::Link;
 use crate::spec::Scoring;
 use crate::threads::in_parallel;
 
@@ -41,7 +42,7 @@ impl<'a> Evaluator<'a> {
     pub fn read_scores(&self, reader: &Reader) -> Result<(Vec<Sorting<'a>>, u64)> {
         let mut workers: Vec<_> = (0..self.threads).map(|thread| (self.observer(thread), 0)).collect();
         reader.instances("reading scores").run(&mut workers, None, |(observer, rows), piece| {
-            scores::read(&piece.chunk, observer).map(|more| *rows += more)
+            scores::read(&piece.chunk, Link::of(self.scoring), observer).map(|more| *rows += more)
         })?;
         let rows = workers.iter().map(|(_, rows)| rows).sum();
         Ok((workers.into_iter().map(|(observer, _)| observer).collect(), rows))

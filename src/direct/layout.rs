@@ -30,6 +30,7 @@ pub struct Layout {
     pub all_weights: usize,
     /// The table of the features that instances use, if they do not.
     pub used_features: usize,
+    /// Each of two filters: of the features in that table, and of the others.
     pub filter: usize,
     /// For each thread, the rows that it keeps in memory before it spills them.
     pub held_rows: usize,
@@ -51,8 +52,8 @@ impl Layout {
         let limits = Limits { held_line: memory.longest_line().min(usable / 8), ..Limits::within(memory, CHUNK) };
         let all_weights = usable - threads * THREAD - LINE_COPIES * limits.held_line;
         let (filter, held_rows, workspace) =
-            ((usable / 32).min(256 * MIB), usable / 32 / threads, usable / 8 / threads);
-        let used_features = all_weights - filter - threads * (held_rows + workspace);
+            ((usable / 40).min(256 * MIB), usable / 32 / threads, usable / 8 / threads);
+        let used_features = all_weights - 2 * filter - threads * (held_rows + workspace);
         Ok(Layout { threads, limits, all_weights, used_features, filter, held_rows, workspace })
     }
 

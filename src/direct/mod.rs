@@ -85,10 +85,13 @@ impl Direct<'_, '_> {
         let inputs = self.reader.inputs;
         // A token and the space before it take four bytes at least.
         let most_features = total_size(&inputs.instances).map_or(u64::MAX, |bytes| bytes / 4);
+        let weight_bytes = estimated_size(&inputs.weights);
         let shared = Shared {
             table: Table::new(self.layout.used_features, most_features, self.shape())?,
-            filter: Filter::new(self.layout.filter)?,
-            buckets: self.layout.buckets(estimated_size(&inputs.weights)),
+            in_table: Filter::new(self.layout.filter.min(most_features as usize / 2), usize::MAX)?,
+            // Once a third of the weights are asked for, at 30 bytes each, this filter would cost more than it saves.
+            requested: Filter::new(self.layout.filter, weight_bytes.map_or(usize::MAX, |bytes| bytes as usize / 90))?,
+            buckets: self.layout.buckets(weight_bytes),
         };
         let (rows, requests) = request::read_instances(self, &shared, counters)?;
         let any_request = requests.iter().flatten().any(|pile| pile.records > 0);
@@ -103,8 +106,10 @@ impl Direct<'_, '_> {
 struct Shared {
     /// The features that instances use, as many as fit. The frequent ones come early, so they are among them.
     table: Table,
+    /// Far smaller than the table, so it turns most weights away without a miss in the cache.
+    in_table: Filter,
     /// The features that were requested from a bucket instead.
-    filter: Filter,
+    requested: Filter,
     /// One more bucket follows these, for names so long that only one thread at a time may hold them.
     buckets: usize,
 }

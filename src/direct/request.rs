@@ -51,13 +51,41 @@ struct Requester<'a> {
     prober: Prober<'a>,
     requests: Scatter<Vec<Pile>>,
     requested_hashes: Vec<u64>,
+    payoff: Payoff,
+}
+
+/// Whether looking in the table pays. With no frequent features, a full table costs more than it answers.
+#[derive(Default)]
+struct Payoff {
+    uses: usize,
+    requests: usize,
+    /// The trials to sit out.
+    rest: usize,
+}
+
+impl Payoff {
+    const TRIAL: usize = 1 << 16;
+    const LONGEST_REST: usize = 30;
+
+    fn count(&mut self, uses: usize, requests: usize) {
+        (self.uses, self.requests) = (self.uses + uses, self.requests + requests);
+        if self.uses >= Self::TRIAL {
+            let after_trial = if 3 * self.requests > 2 * self.uses { Self::LONGEST_REST } else { 0 };
+            *self = Payoff { rest: self.rest.checked_sub(1).unwrap_or(after_trial), ..Payoff::default() };
+        }
+    }
 }
 
 impl Requester<'_> {
     /// A reference for each of `names`.
     fn refer(&mut self, text: &[u8], names: &[Span]) -> Result<&[u32]> {
-        if !self.prober.insert(text, names) {
-            self.requested_hashes.clear();
+        let has_all = self.payoff.rest == 0 && self.prober.insert(text, names);
+        if self.payoff.rest > 0 {
+            self.prober.hash(text, names);
+        }
+        self.shared.in_table.add(&self.prober.inserted);
+        self.requested_hashes.clear();
+        if !has_all {
             for ((entry, &span), &hash) in self.prober.entries.iter_mut().zip(names).zip(&self.prober.hashes) {
                 if *entry == ABSENT {
                     let bucket = self.shared.bucket_of(span, hash);
@@ -66,8 +94,9 @@ impl Requester<'_> {
                     *entry = REQUESTED | bucket as u32;
                 }
             }
-            self.shared.filter.add(&self.requested_hashes);
+            self.shared.requested.add(&self.requested_hashes);
         }
+        self.payoff.count(names.len(), self.requested_hashes.len());
         Ok(&self.prober.entries)
     }
 }
@@ -79,7 +108,7 @@ pub fn read_instances(job: &Direct, shared: &Shared, counters: &mut Counters) ->
         let rows = ChainWriter::new(job.spill.chain(thread).holding(job.layout.held_rows), ROWS_FRAME);
         (
             job.reader.scoring.instance_parser(),
-            Requester { shared, prober, requests, requested_hashes: Vec::new() },
+            Requester { shared, prober, requests, requested_hashes: Vec::new(), payoff: Payoff::default() },
             rows,
         )
     };

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use super::{Direct, Shared};
 use crate::counters::Counters;
 use crate::error::Result;
+use crate::format::weights::WeightBatch;
 use crate::io::spill::Chain;
 use crate::lookup::bucket::{Answerer, Bucket};
 use crate::lookup::key::Key;
@@ -20,22 +21,28 @@ pub fn read_weights(
     any_request: bool,
     counters: &mut Counters,
 ) -> Result<Vec<Vec<Pile>>> {
-    let worker = |thread| (shared.table.prober(), Vec::new(), shared.scatter(job, thread));
+    let worker = |thread| (shared.table.prober(), Vec::new(), WeightBatch::default(), shared.scatter(job, thread));
     let mut workers: Vec<_> = (0..job.layout.threads).map(worker).collect();
     job.reader.weights(
         "reading weights",
         &mut workers,
         counters,
-        |(prober, wanted, scatter), text, batch, origin| {
-            prober.fill(text, batch, origin);
+        |(prober, passed, used, scatter), text, batch, origin| {
+            prober.hash(text, &batch.names);
             if any_request {
-                // Even a feature in the table may have been requested, by a thread that ran out of room first.
-                shared.filter.sift(&prober.hashes, wanted);
+                // Even a feature in the table may have been requested, by a thread that did not find it there.
+                shared.requested.sift(&prober.hashes, passed);
+                passed.iter().try_for_each(|&index| {
+                    let (span, suffix) =
+                        (batch.names[index], Suffix::weight(batch.weights[index], origin, job.shape()));
+                    scatter.push(shared.bucket_of(span, prober.hashes[index]), Key { text, span }, suffix)
+                })?;
             }
-            wanted.iter().try_for_each(|&index| {
-                let (span, suffix) = (batch.names[index], Suffix::weight(batch.weights[index], origin, job.shape()));
-                scatter.push(shared.bucket_of(span, prober.hashes[index]), Key { text, span }, suffix)
-            })
+            shared.in_table.sift(&prober.hashes, passed);
+            used.clear();
+            passed.iter().for_each(|&index| used.push(batch.names[index], batch.weights[index]));
+            prober.fill(text, used, origin);
+            Ok(())
         },
     )?;
     in_parallel(workers, |(.., scatter)| scatter.finish())

@@ -26,9 +26,11 @@ pub fn write(evaluation: &Evaluation, out: &mut LineWriter) -> Result<()> {
         let moved = evaluation.moves.iter().map(|moved| {
             json!({ "id": moved.id, "score": moved.score, "baseline": moved.baseline, "difference": moved.score - moved.baseline })
         });
-        object.fields(
-            &json!({ "baseline": of_model(baseline), "difference": differences, "moved": moved.collect::<Value>() }),
-        )?;
+        let (mut baseline, matched) = (of_model(baseline), counters[Counter::BaselineMatched]);
+        (baseline["matched"], baseline["coverage"]) =
+            (matched.into(), ratio(matched as f64, counters.features() as f64).into());
+        object
+            .fields(&json!({ "baseline": baseline, "difference": differences, "moved": moved.collect::<Value>() }))?;
     }
     object.list("slots", |add| {
         evaluation.for_each_slot(|slot, coverage| {
@@ -58,7 +60,7 @@ pub fn write(evaluation: &Evaluation, out: &mut LineWriter) -> Result<()> {
 fn of_model(model: &Model) -> Value {
     let mut object = with_metrics(json!({}), &model.metrics, model.groups.as_ref());
     let undefined = model.figures().into_iter().filter(|(.., value)| value.is_none());
-    object["undefined"] = undefined.map(|(key, ..)| (key, model.metrics.why_undefined(key))).collect();
+    object["undefined"] = undefined.map(|(key, ..)| (key, model.why_undefined(key))).collect();
     if let Some(groups) = &model.groups {
         object["groups"] =
             json!({ "used": groups.used, "one_class": groups.one_class, "ungrouped_instances": groups.ungrouped });

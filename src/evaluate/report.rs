@@ -6,7 +6,7 @@ use plotters::style::RGBColor;
 use super::charts::{BLUE_INK, Chart, Line, ORANGE_INK};
 use super::curves;
 use super::results::{Evaluation, Model, difference};
-use super::tables::Table;
+use super::tables::Section;
 use crate::error::Result;
 use crate::text::{printable, rounded};
 
@@ -27,7 +27,7 @@ pub fn page(evaluation: &Evaluation, sources: &[(&str, String)]) -> Result<Strin
     let sources: String = sources.iter().map(source).collect();
     let charts: String = charts(&evaluation.models).iter().map(chart).collect::<Result<_>>()?;
     let tables: String =
-        Table::all(evaluation).into_iter().map(|shown| table(evaluation, shown)).collect::<Result<_>>()?;
+        Section::all(evaluation).into_iter().map(|shown| table(evaluation, shown)).collect::<Result<_>>()?;
     Ok(format!(
         "{HEAD}<style>\n{}</style>\n<h1>Model evaluation</h1>\n{sources}<div class=\"cards\">\n{}</div>\n\
          <div class=\"charts\">\n{charts}</div>\n<div class=\"tables\">\n{tables}</div>\n</html>\n",
@@ -40,7 +40,7 @@ fn cards(models: &[Model]) -> String {
     let card = |(index, figure @ (key, name, value))| {
         let change = models.get(1).and_then(|baseline| difference(figure, baseline.figures()[index]));
         let note = match value {
-            None => models[0].metrics.why_undefined(key).into(),
+            None => models[0].why_undefined(key).into(),
             Some(_) => change.map(|change| format!("{change:+.4} vs baseline")).unwrap_or_default(),
         };
         format!(
@@ -48,7 +48,13 @@ fn cards(models: &[Model]) -> String {
             value.map_or("undefined".into(), rounded)
         )
     };
-    models[0].figures().into_iter().filter(|(key, ..)| !matches!(*key, "mae" | "rmse")).enumerate().map(card).collect()
+    models[0]
+        .figures()
+        .into_iter()
+        .enumerate()
+        .filter(|(_, (key, ..))| !matches!(*key, "mae" | "rmse"))
+        .map(card)
+        .collect()
 }
 
 fn charts(models: &[Model]) -> [Chart; 3] {
@@ -101,7 +107,7 @@ fn chart(chart: &Chart) -> Result<String> {
     Ok(format!("<section><h2>{}</h2>\n{body}</section>\n", chart.title))
 }
 
-fn table(evaluation: &Evaluation, table: Table) -> Result<String> {
+fn table(evaluation: &Evaluation, table: Section) -> Result<String> {
     let (mut html, mut rows) = (String::new(), 0);
     table.rows(evaluation, &mut |row| {
         if rows <= MOST_ROWS {
@@ -119,7 +125,7 @@ fn table(evaluation: &Evaluation, table: Table) -> Result<String> {
     } else {
         String::new()
     };
-    let class = if table == Table::Slices { " class=\"wide\"" } else { "" };
+    let class = if table == Section::Slices { " class=\"wide\"" } else { "" };
     let title = table.title(evaluation);
     Ok(format!(
         "<section{class}><h2>{}</h2>\n<div class=\"scroll\"><table>\n{html}</table></div>{rest}</section>\n",

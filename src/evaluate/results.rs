@@ -12,7 +12,7 @@ use crate::io::sort::Record;
 use crate::io::sorter::Sequence;
 use crate::score::Link;
 use crate::spec::Scoring;
-use crate::text::lossless;
+use crate::text::as_text;
 
 pub struct Evaluation<'a> {
     pub scoring: &'a Scoring,
@@ -52,7 +52,7 @@ impl<'a> Evaluation<'a> {
             let mut decoder = Decoder::new(&record.rank[1..]);
             let [_, score, baseline] =
                 decoder.plain::<[[u8; 8]; 3]>()?.map(|falling| number_of(falling.map(|byte| !byte)));
-            moves.extend((moves.len() < MOST_MOVES).then(|| Move { id: lossless(decoder.rest()), score, baseline }));
+            moves.extend((moves.len() < MOST_MOVES).then(|| Move { id: as_text(decoder.rest()), score, baseline }));
             Ok(())
         })?;
         Ok(Evaluation { moves, ..evaluation })
@@ -107,7 +107,7 @@ impl<'a> Evaluation<'a> {
     pub fn for_each_slot(&self, mut take: impl FnMut(String, Coverage) -> Result<()>) -> Result<()> {
         self.for_each(&[kind::SLOT], |record| {
             let (mut decoder, mut coverage) = (Decoder::new(record.payload), Coverage::default());
-            let name = lossless(decoder.bytes()?);
+            let name = as_text(decoder.bytes()?);
             coverage.merge_encoded(&mut decoder).and_then(|()| take(name, coverage))
         })
     }
@@ -121,7 +121,7 @@ impl<'a> Evaluation<'a> {
             if metrics.len() < self.models.len() {
                 return Ok(());
             }
-            take((!name.is_empty()).then(|| lossless(name)), &std::mem::take(&mut metrics))
+            take((!name.is_empty()).then(|| as_text(name)), &std::mem::take(&mut metrics))
         })
     }
 }
@@ -143,6 +143,21 @@ pub fn figures(metrics: &Metrics, groups: Option<&GroupTotals>) -> Vec<Figure> {
 }
 
 impl Model {
+    /// Why the figure with this JSON key has no value.
+    pub fn why_undefined(&self, key: &str) -> &'static str {
+        match key {
+            _ if self.metrics.shows == 0.0 => "there are no shows",
+            "auc" if self.metrics.clicks == 0.0 => "there are no clicks",
+            "auc" => "every show is a click",
+            "gauc" if self.groups.as_ref().is_some_and(|groups| groups.one_class == 0) => {
+                "no instance has a feature in that slot"
+            }
+            "gauc" => "no group has both a click and a show without one",
+            "copc" => "the model predicts no clicks",
+            _ => "it overflows",
+        }
+    }
+
     pub fn figures(&self) -> Vec<Figure> {
         figures(&self.metrics, self.groups.as_ref())
     }

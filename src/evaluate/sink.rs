@@ -17,7 +17,9 @@ use crate::top_n::TopN;
 /// How many of the instances whose scores moved most are reported.
 pub const MOST_MOVES: usize = 20;
 /// Named slots are sent on when they take about this much.
-const NAMED_BYTES: usize = 256 * KIB;
+const NAMED_BYTES: usize = 512 * KIB;
+/// At most, when its sum needs the wide accumulator.
+const COVERAGE_BYTES: usize = 700;
 
 pub struct Observer<'a, O> {
     scoring: &'a Scoring,
@@ -66,7 +68,7 @@ impl<'a, O: Outlet> Observer<'a, O> {
                 Some(coverage) => coverage.add(contribution),
                 None => {
                     self.named.entry(name.to_vec()).or_default().add(contribution);
-                    self.named_bytes += name.len() + 128;
+                    self.named_bytes += name.len() + COVERAGE_BYTES;
                 }
             },
         }

@@ -2,14 +2,15 @@
 
 use super::results::{Evaluation, Model, difference, figures};
 use super::totals::{Metrics, ratio};
+use crate::counters::Counter;
 use crate::error::Result;
 use crate::io::lines::LineWriter;
-use crate::text::{Columns, lossless, printable, rounded};
+use crate::text::{Columns, as_text, printable, rounded};
 
 type TakeRow<'t> = dyn FnMut(Vec<String>) -> Result<()> + 't;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Table {
+pub enum Section {
     Headline,
     /// Of the model with this index.
     Calibration(usize),
@@ -35,15 +36,15 @@ fn texts<const N: usize>(cells: [&str; N]) -> Vec<String> {
     cells.map(String::from).into()
 }
 
-impl Table {
-    pub fn all(evaluation: &Evaluation) -> Vec<Table> {
+impl Section {
+    pub fn all(evaluation: &Evaluation) -> Vec<Section> {
         let optional = [
-            (evaluation.counters.features() > 0, Table::Slots),
-            (evaluation.scoring.dialect.slice_by.is_some(), Table::Slices),
-            (evaluation.models.len() > 1, Table::Moves),
+            (evaluation.counters.features() > 0, Section::Slots),
+            (evaluation.scoring.dialect.slice_by.is_some(), Section::Slices),
+            (evaluation.models.len() > 1, Section::Moves),
         ];
-        let calibrations = (0..evaluation.models.len()).map(Table::Calibration);
-        [Table::Headline]
+        let calibrations = (0..evaluation.models.len()).map(Section::Calibration);
+        [Section::Headline]
             .into_iter()
             .chain(calibrations)
             .chain(optional.into_iter().filter_map(|(has, table)| has.then_some(table)))
@@ -51,22 +52,22 @@ impl Table {
     }
 
     pub fn title(self, evaluation: &Evaluation) -> String {
-        let slice_by = || printable(&lossless(evaluation.scoring.dialect.slice_by.as_deref().unwrap_or_default()));
+        let slice_by = || printable(&as_text(evaluation.scoring.dialect.slice_by.as_deref().unwrap_or_default()));
         match self {
-            Table::Headline => "Metrics".into(),
-            Table::Calibration(0) => "Calibration".into(),
-            Table::Calibration(_) => "Calibration of the baseline".into(),
-            Table::Slots => "Coverage by slot".into(),
-            Table::Slices => format!("Slices by slot {}", slice_by()),
-            Table::Moves => "Scores that moved most".into(),
+            Section::Headline => "Metrics".into(),
+            Section::Calibration(0) => "Calibration".into(),
+            Section::Calibration(_) => "Calibration of the baseline".into(),
+            Section::Slots => "Coverage by slot".into(),
+            Section::Slices => format!("Slices by slot {}", slice_by()),
+            Section::Moves => "Scores that moved most".into(),
         }
     }
 
     /// Passes the headings to `take`, then each row. Only a row's first cell is text.
     pub fn rows(self, evaluation: &Evaluation, take: &mut TakeRow) -> Result<()> {
         match self {
-            Table::Headline => headline(&evaluation.models).into_iter().try_for_each(take),
-            Table::Calibration(model) => {
+            Section::Headline => headline(evaluation).into_iter().try_for_each(take),
+            Section::Calibration(model) => {
                 take(texts(["probability", "instances", "shows", "clicks", "predicted CTR", "actual CTR"]))?;
                 evaluation.models[model].calibration.iter().try_for_each(|row| {
                     let range = format!("{} to {}", rounded(row.range.0), rounded(row.range.1));
@@ -80,7 +81,7 @@ impl Table {
                     )
                 })
             }
-            Table::Slots => {
+            Section::Slots => {
                 take(texts(["slot", "uses", "matched", "coverage", "mean |contribution|"]))?;
                 evaluation.for_each_slot(|slot, coverage| {
                     let share =
@@ -89,8 +90,8 @@ impl Table {
                     take(vec![printable(&slot), coverage.uses.to_string(), coverage.matched.to_string(), share, mean])
                 })
             }
-            Table::Slices => slices(evaluation, take),
-            Table::Moves => {
+            Section::Slices => slices(evaluation, take),
+            Section::Moves => {
                 take(texts(["id", "model", "baseline", "difference"]))?;
                 evaluation.moves.iter().try_for_each(|moved| {
                     take(vec![
@@ -105,7 +106,7 @@ impl Table {
     }
 }
 
-fn headline(models: &[Model]) -> Vec<Vec<String>> {
+fn headline(Evaluation { models, counters, .. }: &Evaluation) -> Vec<Vec<String>> {
     let (model, baseline) = (&models[0], models.get(1));
     let mut rows =
         vec![if baseline.is_some() { texts(["", "model", "baseline", "difference"]) } else { texts(["", "model"]) }];
@@ -121,11 +122,14 @@ fn headline(models: &[Model]) -> Vec<Vec<String>> {
     }
     for (index, figure @ (key, name, _)) in model.figures().into_iter().enumerate() {
         let cell = |model: &Model| {
-            model.figures()[index].2.map_or_else(|| format!("undefined: {}", model.metrics.why_undefined(key)), rounded)
+            model.figures()[index].2.map_or_else(|| format!("undefined: {}", model.why_undefined(key)), rounded)
         };
         let change = baseline.map(|baseline| signed(difference(figure, baseline.figures()[index])));
         rows.push([name.into()].into_iter().chain(models.iter().map(cell)).chain(change).collect());
     }
+    let share = |matched| number(ratio(counters[matched] as f64, counters.features() as f64));
+    let coverage = ["coverage".into(), share(Counter::Matched), share(Counter::BaselineMatched)];
+    rows.extend((counters.features() > 0).then(|| coverage[..=models.len()].to_vec()));
     rows
 }
 
@@ -152,13 +156,13 @@ fn slices(evaluation: &Evaluation, take: &mut TakeRow) -> Result<()> {
 
 /// Reads each table twice, first for its widths.
 pub fn write(evaluation: &Evaluation, out: &mut LineWriter) -> Result<()> {
-    for table in Table::all(evaluation) {
+    for table in Section::all(evaluation) {
         let mut columns = Columns::new(|column| column == 0);
         table.rows(evaluation, &mut |row| {
             columns.fit(&row);
             Ok(())
         })?;
-        if table != Table::Headline {
+        if table != Section::Headline {
             out.write(format!("\n{}\n", table.title(evaluation)).as_bytes())?;
         }
         table.rows(evaluation, &mut |row| out.write(columns.line(&row).as_bytes()))?;

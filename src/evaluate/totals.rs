@@ -125,20 +125,6 @@ impl Totals {
     }
 }
 
-impl Metrics {
-    /// Why the metric with this JSON key has no value.
-    pub fn why_undefined(&self, key: &str) -> &'static str {
-        match key {
-            _ if self.shows == 0.0 => "there are no shows",
-            "auc" if self.clicks == 0.0 => "there are no clicks",
-            "auc" => "every show is a click",
-            "gauc" => "no group has both a click and a show without one",
-            "copc" => "the model predicts no clicks",
-            _ => "it overflows",
-        }
-    }
-}
-
 /// What GAUC needs of a set of groups.
 #[derive(Default)]
 pub struct GroupTotals {

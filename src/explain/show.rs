@@ -12,7 +12,7 @@ use crate::io::lines::LineWriter;
 use crate::number::put_float;
 use crate::score::Link;
 use crate::spec::{Inputs, Scoring};
-use crate::text::{Columns, lossless, printable};
+use crate::text::{Columns, as_text, printable};
 
 pub struct Presenter<'a> {
     scoring: &'a Scoring,
@@ -23,7 +23,7 @@ pub struct Presenter<'a> {
 fn digits(number: f64) -> String {
     let mut text = Vec::new();
     put_float(&mut text, number);
-    lossless(&text)
+    as_text(&text)
 }
 
 impl<'a> Presenter<'a> {
@@ -37,7 +37,7 @@ impl<'a> Presenter<'a> {
     }
 
     fn source(&self, layer: u32) -> String {
-        self.layers.get(&layer).map(|path| lossless(path.as_os_str().as_encoded_bytes())).unwrap_or_default()
+        self.layers.get(&layer).map(|path| as_text(path.as_os_str().as_encoded_bytes())).unwrap_or_default()
     }
 
     /// Not every LIBLINEAR solver gives a probability.
@@ -48,7 +48,7 @@ impl<'a> Presenter<'a> {
     pub fn write_tables(&self, explanations: &[Explanation], out: &mut LineWriter) -> Result<()> {
         for (index, explanation) in explanations.iter().enumerate() {
             let (id, shows, clicks) =
-                (printable(&lossless(&explanation.id)), digits(explanation.shows), digits(explanation.clicks));
+                (printable(&as_text(&explanation.id)), digits(explanation.shows), digits(explanation.clicks));
             out.write(
                 format!("{}{id}: {shows} shows, {clicks} clicks\n", if index > 0 { "\n" } else { "" }).as_bytes(),
             )?;
@@ -65,7 +65,7 @@ impl<'a> Presenter<'a> {
             format!("{name} {}", printable(&self.source(part.layer)))
         };
         let feature = move |part: &Part| {
-            let [feature, slot] = [&part.feature, &part.slot].map(|text| printable(&lossless(text)));
+            let [feature, slot] = [&part.feature, &part.slot].map(|text| printable(&as_text(text)));
             let [weight, contribution] = [part.answer.weight(), part.contribution()].map(|number| number.map(digits));
             let layer = weight.as_ref().map(|_| layer(part)).unwrap_or_default();
             [
@@ -105,7 +105,7 @@ impl<'a> Presenter<'a> {
     fn write_object(&self, explanation: &Explanation, mut object: ObjectWriter) -> Result<()> {
         let describe = |part: &Part| {
             let mut term =
-                json!({ "feature": lossless(&part.feature), "slot": lossless(&part.slot), "value": part.value });
+                json!({ "feature": as_text(&part.feature), "slot": as_text(&part.slot), "value": part.value });
             if let Some(weight) = part.answer.weight() {
                 (term["weight"], term["contribution"]) = (weight.into(), part.contribution().into());
                 (term["layer"], term["source"]) = (part.layer.into(), self.source(part.layer).into());
@@ -114,7 +114,7 @@ impl<'a> Presenter<'a> {
         };
         let intercept = explanation.parts.iter().find(|part| part.is_intercept);
         object.fields(&json!({
-            "id": lossless(&explanation.id),
+            "id": as_text(&explanation.id),
             "shows": explanation.shows,
             "clicks": explanation.clicks,
             "bias": self.scoring.bias + intercept.and_then(Part::contribution).unwrap_or_default(),

@@ -140,9 +140,11 @@ impl Grammar<'_> {
         Ok(match name.of(self.text) {
             &[digit @ (b'0' | b'1')] if is_click => Token::Click(f64::from(digit - b'0')),
             _ if is_click => return Err(bad(word, format!("the click {} is not 0 or 1", quoted(word.of(self.text))))),
-            // Paddle pads an empty slot with the feasign 0, and a dense slot holds values.
+            // Paddle pads an empty slot with the feasign 0, and some slots hold values.
             b"0" => Token::Ignored,
-            _ if is_slot_first && slot.of(self.text).starts_with(b"dense") => Token::Ignored,
+            _ if is_slot_first && (slot.of(self.text).starts_with(b"dense") || slot.of(self.text) == b"show") => {
+                Token::Ignored
+            }
             _ => Token::Term { name, slot, value: 1.0 },
         })
     }

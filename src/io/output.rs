@@ -25,8 +25,7 @@ pub struct StagedOutput {
 impl StagedOutput {
     /// Claims `target`, which must not exist nor lie inside one of `inputs`.
     pub fn claim(target: &Path, inputs: &[PathBuf]) -> Result<StagedOutput> {
-        refuse_existing(target)?;
-        refuse_nested(target, inputs)?;
+        check_free(target, inputs)?;
         let name = target.file_name().ok_or_else(|| usage!("--output {target:?} does not name a new directory"))?;
         let staging = target.with_file_name(OsString::from_iter([".".as_ref(), name, ".staging".as_ref()]));
         let (lock, undo) = Undo::register(|| {
@@ -77,6 +76,10 @@ pub fn part_name(index: usize) -> String {
 
 pub fn parent_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+pub fn check_free(target: &Path, inputs: &[PathBuf]) -> Result<()> {
+    refuse_existing(target).and_then(|()| refuse_nested(target, inputs))
 }
 
 fn refuse_existing(target: &Path) -> Result<()> {

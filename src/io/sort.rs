@@ -9,7 +9,10 @@ use super::spill::{Chain, ChainReader, ChainWriter};
 use crate::budget::{KIB, MIB};
 use crate::codec::{Decoder, put_varint};
 use crate::error::Result;
+use crate::pages::prefetch;
 
+/// How many records ahead memory is prefetched.
+const AHEAD: usize = 16;
 const RUN_FRAME: usize = 32 * KIB;
 
 #[derive(Clone, Copy)]
@@ -125,7 +128,12 @@ fn sort_from(entries: &mut [Entry], bytes: &[u8], depth: usize) {
             tied.sort_unstable_by_key(|&entry| record_of(entry, bytes).rank);
             continue;
         }
-        for entry in tied.iter_mut() {
+        tied.iter().take(AHEAD).for_each(|&entry| prefetch(bytes, entry as u32 as usize));
+        for index in 0..tied.len() {
+            if let Some(&ahead) = tied.get(index + AHEAD) {
+                prefetch(bytes, ahead as u32 as usize);
+            }
+            let entry = &mut tied[index];
             let next = digest(&record_of(*entry, bytes).rank[depth..]);
             *entry = *entry & !(Entry::from(u64::MAX) << 32) | Entry::from(next) << 32;
         }
@@ -143,8 +151,9 @@ pub struct Sorted<'a> {
 impl<'a> Sorted<'a> {
     pub fn records(self) -> impl Iterator<Item = Record<'a>> {
         self.entries.iter().enumerate().map(move |(index, &entry)| {
-            if let Some(&ahead) = self.entries.get(index + 8) {
-                crate::pages::prefetch(self.bytes, ahead as u32 as usize);
+            if let Some(&ahead) = self.entries.get(index + AHEAD) {
+                prefetch(self.bytes, ahead as u32 as usize);
+                prefetch(self.bytes, ahead as u32 as usize + 31);
             }
             record_of(entry, self.bytes)
         })
@@ -188,8 +197,8 @@ struct Cursor<'a> {
     frames: ChainReader<'a>,
     rank: Range<usize>,
     end: usize,
-    /// Settles most comparisons.
-    digest: u64,
+    /// The rank's first 16 bytes, padded with zeros, which decide most comparisons.
+    digest: u128,
 }
 
 impl Cursor<'_> {
@@ -205,7 +214,10 @@ impl Cursor<'_> {
         let mut decoder = Decoder::new(&frame[self.end..]);
         let (rank, payload) = (decoder.varint()? as usize, decoder.varint()? as usize);
         let start = frame.len() - decoder.rest().len();
-        self.digest = digest(decoder.take(rank)?);
+        let length = decoder.take(rank)?.len().min(16);
+        let padded = || std::array::from_fn(|at| frame.get(start + at).copied().unwrap_or(0));
+        let first = u128::from_be_bytes(frame[start..].first_chunk().map_or_else(padded, |&bytes| bytes));
+        self.digest = first & !u128::MAX.checked_shr(8 * length as u32).unwrap_or(0);
         self.end = start + rank + decoder.take(payload)?.len();
         self.rank = start..start + rank;
         Ok(true)
@@ -217,9 +229,15 @@ impl Cursor<'_> {
         Record { rank: &frame[self.rank.clone()], payload: &frame[self.rank.end..self.end] }
     }
 
-    #[inline]
+    #[inline(always)]
     fn precedes(&self, other: &Cursor) -> bool {
-        if self.digest == other.digest { self.record().rank < other.record().rank } else { self.digest < other.digest }
+        if self.digest == other.digest { self.precedes_in_full(other) } else { self.digest < other.digest }
+    }
+
+    #[inline(never)]
+    fn precedes_in_full(&self, other: &Cursor) -> bool {
+        let lengths = (self.rank.len(), other.rank.len());
+        if lengths.0.min(lengths.1) <= 16 { lengths.0 < lengths.1 } else { self.record().rank < other.record().rank }
     }
 }
 
@@ -261,7 +279,11 @@ pub fn narrow(runs: &mut Vec<Chain>, most: usize, memory: usize, new_chain: impl
     while runs.len() > 2 && (runs.len() > most || runs.iter().map(cost).sum::<usize>() > memory) {
         runs.sort_by_key(Chain::bytes);
         let mut total = 0;
-        let fitting = runs.iter().map(cost).take_while(|cost| (total += cost, total <= memory).1).count();
+        let fits = |cost: &usize| {
+            total += cost;
+            total <= memory
+        };
+        let fitting = runs.iter().map(cost).take_while(fits).count();
         let merged: Vec<Chain> = runs.drain(..fitting.min(runs.len().div_ceil(2)).max(2)).collect();
         let mut run = RunWriter::new(new_chain());
         merge(&merged, |record| run.push(record))?;

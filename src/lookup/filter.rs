@@ -1,4 +1,4 @@
-//! A Bloom filter of the features asked for, shared by threads. A feature's bits all lie in one word.
+//! A Bloom filter of features, shared by threads. A feature's bits all lie in one word.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
@@ -13,19 +13,22 @@ const MOST_PER_WORD: usize = 24;
 pub struct Filter {
     words: Pages<AtomicU64>,
     added: AtomicUsize,
+    most: usize,
 }
 
 impl Filter {
-    pub fn new(bytes: usize) -> Result<Filter> {
-        Ok(Filter { words: Pages::zeroed((bytes / 8).max(1))?, added: AtomicUsize::new(0) })
+    /// Past `most` features it gives up, and passes everything.
+    pub fn new(bytes: usize, most: usize) -> Result<Filter> {
+        let words = (bytes / 8).max(1);
+        Ok(Filter { words: Pages::zeroed(words)?, added: AtomicUsize::new(0), most: most.min(words * MOST_PER_WORD) })
     }
 
     fn is_saturated(&self) -> bool {
-        self.added.load(Relaxed) > self.words.len() * MOST_PER_WORD
+        self.added.load(Relaxed) > self.most
     }
 
     pub fn add(&self, hashes: &[u64]) {
-        if self.is_saturated() {
+        if hashes.is_empty() || self.is_saturated() {
             return;
         }
         self.prefetch(hashes);

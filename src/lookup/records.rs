@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::format::weights::Origin;
 use crate::io::spill::{Chain, ChainReader};
 use crate::io::words::Span;
+use crate::pages::prefetch;
 use crate::score::Answer;
 use crate::spec::{MOST_MODELS, Shape};
 
@@ -81,7 +82,7 @@ impl RecordReader {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn take_name(payload: &[u8], decoder: &mut Decoder) -> Result<Span> {
     let length = decoder.bytes()?.len();
     let end = payload.len() - decoder.rest().len();
@@ -103,14 +104,20 @@ impl<'a> AnswerReader<'a> {
         AnswerReader { frames: chain.reader(), at: 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self) -> Result<Answer> {
-        loop {
-            if let Some(bytes) = self.frames.payload().get(self.at..self.at + 8) {
-                self.at += 8;
-                return Ok(bytemuck::pod_read_unaligned(bytes));
-            }
-            self.at = self.frames.advance()?.then_some(0).ok_or_else(damaged)?;
-        }
+        let payload = self.frames.payload();
+        let Some(bytes) = payload.get(self.at..self.at + 8) else { return self.take_from_next_frame() };
+        // Readers are too many for the CPU to see that each goes in order.
+        prefetch(payload, self.at + 64);
+        self.at += 8;
+        Ok(bytemuck::pod_read_unaligned(bytes))
+    }
+
+    #[cold]
+    fn take_from_next_frame(&mut self) -> Result<Answer> {
+        self.frames.advance()?.then_some(()).ok_or_else(damaged)?;
+        self.at = 8;
+        Decoder::new(self.frames.payload()).plain()
     }
 }

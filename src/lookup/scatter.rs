@@ -5,6 +5,7 @@ use super::records::Suffix;
 use crate::codec::put_bytes;
 use crate::error::Result;
 use crate::io::spill::{Chain, HEADER};
+use crate::pages::prefetch;
 
 /// Names up to this long are copied as a fixed number of bytes, which needs no branch on their length.
 const SHORT_NAME: usize = 64;
@@ -67,6 +68,8 @@ impl<O: Outlet> Scatter<O> {
         let (Some(room), Some(name), ..=SHORT_NAME) = (room.first_chunk_mut::<SLACK>(), name, length) else {
             return self.push_slowly(bucket, key, suffix);
         };
+        // Buffers are too many for the CPU to see that each is written in order.
+        prefetch(room, 2 * SHORT_NAME);
         room[0] = length as u8;
         room[1..=SHORT_NAME].copy_from_slice(name);
         room[1 + length..][..suffix.bytes.len()].copy_from_slice(&suffix.bytes);

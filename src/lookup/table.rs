@@ -81,7 +81,7 @@ impl Table {
 
     /// A prober that goes on where another left off, since the last reset.
     pub fn prober_with(&self, claim: Claim) -> Prober<'_> {
-        Prober { table: self, hashes: Vec::new(), entries: Vec::new(), claim }
+        Prober { table: self, hashes: Vec::new(), entries: Vec::new(), inserted: Vec::new(), claim }
     }
 
     pub fn hasher(&self) -> Hasher {
@@ -216,6 +216,8 @@ pub struct Prober<'a> {
     pub table: &'a Table,
     pub hashes: Vec<u64>,
     pub entries: Vec<u32>,
+    /// The hashes of the names that were new.
+    pub inserted: Vec<u64>,
     claim: Claim,
 }
 
@@ -232,6 +234,16 @@ impl Prober<'_> {
         self.claim
     }
 
+    /// Only hashes `names`, and takes them all for absent.
+    pub fn hash(&mut self, text: &[u8], names: &[Span]) {
+        let hasher = self.table.hasher;
+        self.hashes.clear();
+        self.hashes.extend(names.iter().map(|&span| hasher.hash(Key { text, span })));
+        self.inserted.clear();
+        self.entries.clear();
+        self.entries.resize(names.len(), ABSENT);
+    }
+
     /// Looks up `names`, which are spans of `text`.
     pub fn find(&mut self, text: &[u8], names: &[Span]) {
         self.probe::<false>(text, names);
@@ -239,6 +251,7 @@ impl Prober<'_> {
 
     /// Looks up `names`, adding the new ones. Returns false if any stayed [`ABSENT`] for lack of room.
     pub fn insert(&mut self, text: &[u8], names: &[Span]) -> bool {
+        self.inserted.clear();
         if self.claim.is_full {
             self.probe::<false>(text, names)
         } else {
@@ -329,6 +342,7 @@ impl Prober<'_> {
             if table.slots[at].compare_exchange(0, slot, AcqRel, Acquire).is_ok() {
                 self.claim.words.start += length;
                 self.claim.allowance -= 1;
+                self.inserted.push(hash);
                 return entry as u32;
             }
         }

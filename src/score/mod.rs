@@ -171,6 +171,8 @@ impl<'a, S: Sink> Scorer<'a, S> {
         let added = contribution(term, answers[0]).filter(|product| product.is_finite());
         self.matched += u64::from(added.is_some());
         self.missing += u64::from(added.is_none());
+        self.counters[Counter::BaselineMatched] +=
+            u64::from(answers.get(1).is_some_and(|&answer| answer != Answer::MISSING));
         let added = added.map_or(Answer::MISSING, |product| Answer(product.to_bits()));
         term.slot.map_or(Ok(()), |slot| self.sink.term(slot, added))
     }

@@ -59,7 +59,8 @@ impl Ngrams {
     }
 }
 
-/// ASCII symbols count as punctuation too, as old texts quote with the backtick. Bytes that are not UTF-8 stay.
+/// ASCII symbols count as punctuation too, as old texts quote with the backtick. A word that is not UTF-8 stays
+/// whole, since in GBK a byte of a letter may look like either.
 fn put_normalized(out: &mut Vec<u8>, word: &[u8]) {
     if word.is_ascii() {
         return out.extend(word.iter().filter(|byte| !byte.is_ascii_punctuation()).map(u8::to_ascii_lowercase));
@@ -67,8 +68,8 @@ fn put_normalized(out: &mut Vec<u8>, word: &[u8]) {
     let is_punctuation = |letter: char| {
         letter.is_ascii_punctuation() || letter.general_category_group() == GeneralCategoryGroup::Punctuation
     };
-    for piece in word.utf8_chunks() {
-        out.extend_from_slice(piece.valid().to_lowercase().replace(is_punctuation, "").as_bytes());
-        out.extend_from_slice(piece.invalid());
+    match std::str::from_utf8(word) {
+        Ok(word) => out.extend_from_slice(word.to_lowercase().replace(is_punctuation, "").as_bytes()),
+        Err(_) => out.extend_from_slice(word),
     }
 }

@@ -126,6 +126,14 @@ impl Layout {
         Cells { rest: Some(line), separator: self.separator, has_quotes: self.has_quotes, has_overrun: false }
     }
 
+    /// Enough cells to judge a line by. One whose quotes do not pair reads as text with a space.
+    pub(super) fn leading_cells(&self, line: &[u8]) -> Vec<Vec<u8>> {
+        self.cells(line)
+            .take(self.weight_index() + 16)
+            .map(|cell| cell.map_or_else(|_| b"\" ".to_vec(), Into::into))
+            .collect()
+    }
+
     fn form(&self) -> String {
         let between = match self.separator {
             Separator::Blanks | Separator::Tab => "<TAB>",
@@ -206,7 +214,10 @@ impl<'a> Cells<'a> {
         let rest = &rest[rest.iter().take_while(|&&byte| byte == b' ').count()..];
         let end = if self.has_quotes && rest.starts_with(b"\"") {
             let mut is_inside = false;
-            rest.iter().position(|&byte| (is_inside ^= byte == b'"', byte == separator && !is_inside).1)
+            rest.iter().position(|&byte| {
+                is_inside ^= byte == b'"';
+                byte == separator && !is_inside
+            })
         } else {
             memchr::memchr(separator, rest)
         };

@@ -1,11 +1,12 @@
 //! Parses tables of weights.
 //!
-//! `settle` reads a file's head to find its [`Layout`], and `layout` then reads every line of the file alike. A
-//! `liblinear` model is first rewritten as a plain table.
+//! `settle` reads a file's head to find its [`Layout`] and its `titles`, and `layout` then reads every line of the
+//! file alike. A `liblinear` model is first rewritten as a plain table.
 
 pub mod layout;
 pub mod liblinear;
 pub mod settle;
+mod titles;
 
 use std::ops::Range;
 
