@@ -1,0 +1,35 @@
+//! `evaluate`, `explain`, `top` and `top-reducer`, driven as their users drive them.
+//!
+//! The ignored tests fail without what they need. Pass `--ignored`, with `chromium`, `sqlite3` and PostgreSQL
+//! installed, and these variables set:
+//!
+//! | Variable            | Names                                                  |
+//! |---------------------|--------------------------------------------------------|
+//! | `WEIGHTJOIN_PYTHON` | A Python that has scikit-learn                         |
+//! | `WEIGHTJOIN_DATA`   | A folder with `alice29.txt`, of the Canterbury corpus  |
+//! | `WEIGHTJOIN_HADOOP` | Hadoop, as `scripts/hadoop/cluster install` leaves it  |
+
+/// A table of tests, each a name and one expression.
+macro_rules! cases {
+    ($($name:ident: $case:expr;)*) => { $(#[test] fn $name() { $case; })* };
+}
+
+mod baseline;
+mod breakdowns;
+mod click_log;
+mod databases;
+mod explain;
+mod hadoop;
+mod harness;
+#[cfg(target_os = "linux")]
+mod memory;
+mod metrics;
+mod report;
+mod saved_scores;
+mod sklearn;
+#[allow(dead_code, reason = "the other suites use the rest")]
+#[path = "../suite/support/mod.rs"]
+mod support;
+mod top;
+mod top_oracle;
+mod top_reducer;
