@@ -8,6 +8,7 @@ use weightjoin::budget::Size;
 use weightjoin::cli::flags::{MachineFlags, count};
 use weightjoin::cli::runner::Runner;
 use weightjoin::cli::summary::Summary;
+use weightjoin::direct::layout::Layout;
 use weightjoin::error::Result;
 use weightjoin::exec::emulator::Emulator;
 use weightjoin::exec::emulator::slots::Slots;
@@ -68,7 +69,7 @@ pub struct EngineFlags {
 }
 
 impl EngineFlags {
-    /// Whether to use the emulator. `other` names any other flag that was given and needs it.
+    /// Whether to use the emulator, if the engine can run at all. `other` names any other flag that was given and needs it.
     pub fn is_emulated(&self, other: Option<&str>) -> Result<bool> {
         let own = [
             self.reducers.map(|_| "--reducers"),
@@ -77,7 +78,8 @@ impl EngineFlags {
         ];
         match (self.engine, other.or(own.into_iter().flatten().next())) {
             (Some(Engine::Direct), Some(flag)) => Err(usage!("{flag} needs the emulator; leave out --engine direct")),
-            (engine, flag) => Ok(engine == Some(Engine::Emulator) || flag.is_some()),
+            (Some(Engine::Emulator), _) | (_, Some(_)) => Slots::check_descriptors().map(|()| true),
+            _ => Layout::check_descriptors().map(|()| false),
         }
     }
 

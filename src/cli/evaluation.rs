@@ -11,12 +11,12 @@ use super::runner::Runner;
 use super::summary::Summary;
 use crate::budget::MIB;
 use crate::counters::Counter;
-use crate::error::{Context, Result};
+use crate::error::Result;
 use crate::evaluate::results::Evaluation;
 use crate::evaluate::{json, records, report, tables};
 use crate::io::chunks::ChunkStream;
 use crate::io::lines::LineWriter;
-use crate::io::output::parent_of;
+use crate::io::output::{parent_of, replace_file};
 use crate::io::paths::FileSystem;
 use crate::io::sorter::{Sequence, Sorter};
 use crate::io::source::Source;
@@ -141,8 +141,7 @@ impl EvaluationFlags {
         summary.check_coverage(self.inputs.min_coverage)?;
         let evaluation = Evaluation::read(findings, scoring, summary.counters)?;
         if let Some(path) = &self.report {
-            let page = report::page(&evaluation, &self.sources())?;
-            std::fs::write(path, page).context(|| format!("cannot write {}", path.display()))?;
+            replace_file(path, report::page(&evaluation, &self.sources())?.as_bytes())?;
         }
         (if self.json { json::write } else { tables::write })(&evaluation, &mut LineWriter::stdout())?;
         match self.has_scores() {
@@ -179,7 +178,7 @@ impl EvaluationFlags {
 
 /// Fails before the job for what would fail, or do harm, after it.
 fn check_writable(report: &Path, inputs: &Inputs) -> Result<()> {
-    if report.is_dir() || !parent_of(report).is_dir() {
+    if (report.exists() && !report.is_file()) || !parent_of(report).is_dir() {
         return Err(failure!(
             "cannot write the report to {}; name a file in a directory that exists",
             report.display()

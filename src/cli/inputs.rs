@@ -44,7 +44,8 @@ impl InputFlags {
     /// `baseline` names the weights of a second model, if there is one.
     pub fn find(&self, files: &dyn FileSystem, baseline: &[OsString]) -> Result<Inputs> {
         let mut found = files.find(&[&self.instances, &self.weights, &self.delta, baseline])?;
-        let mut inputs = Inputs { roots: paths::directories(found.iter().flatten()), ..Inputs::default() };
+        let mut inputs =
+            Inputs { roots: found.iter().flatten().map(|root| root.path.clone()).collect(), ..Inputs::default() };
         let [instances, weights, mut deltas, baseline]: [Vec<Root>; 4] =
             std::array::from_fn(|side| std::mem::take(&mut found[side]));
         inputs.instances = paths::sources(instances)?;

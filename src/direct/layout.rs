@@ -3,7 +3,7 @@
 use crate::budget::{KIB, MIB, Size, fixed_cost};
 use crate::error::Result;
 use crate::io::chunks::Limits;
-use crate::io::spill::descriptor_limit;
+use crate::io::spill::{descriptor_limit, require_descriptors};
 use crate::usage;
 
 /// The least that is needed beyond the fixed cost.
@@ -39,6 +39,10 @@ pub struct Layout {
 }
 
 impl Layout {
+    pub fn check_descriptors() -> Result<()> {
+        require_descriptors(OTHER_DESCRIPTORS + 2, "the direct engine")
+    }
+
     /// `reserved` bytes are left to the sinks.
     pub fn new(memory: Size, reserved: Size, most_threads: usize, files: usize) -> Result<Layout> {
         let minimum = Size((fixed_cost(files + 1) + SMALLEST_USABLE).next_multiple_of(MIB));

@@ -1,6 +1,5 @@
 //! Compressed files, known by their suffix, as Hadoop knows them.
 
-use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::Path;
 
@@ -36,7 +35,7 @@ impl Compression {
     }
 
     /// Reads every member, and fails if the last is cut short. A zstd window may take `memory` if it is unusually large.
-    pub fn decode(self, file: File, memory: usize) -> io::Result<Box<dyn Read + Send>> {
+    pub fn decode(self, file: impl Read + Send + 'static, memory: usize) -> io::Result<Box<dyn Read + Send>> {
         let file = BufReader::with_capacity(64 * KIB, file);
         Ok(match self {
             Compression::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(file)),

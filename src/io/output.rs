@@ -5,13 +5,13 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File, TryLockError};
-use std::io;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::io::{self, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Component, Path, PathBuf};
 
 use super::cleanup::Undo;
 use super::lines::LineWriter;
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Result};
 use crate::{failure, usage};
 
 pub struct StagedOutput {
@@ -28,6 +28,14 @@ impl StagedOutput {
         check_free(target, inputs)?;
         let name = target.file_name().ok_or_else(|| usage!("--output {target:?} does not name a new directory"))?;
         let staging = target.with_file_name(OsString::from_iter([".".as_ref(), name, ".staging".as_ref()]));
+        let emptied = resolved(&staging);
+        if let Some(input) = inputs.iter().find(|input| resolved(input).starts_with(&emptied)) {
+            return Err(failure!(
+                "the input {} is in {}, which this run would empty; move it",
+                input.display(),
+                staging.display()
+            ));
+        }
         let (lock, undo) = Undo::register(|| {
             let lock = lock_directory(&staging).context(|| format!("cannot create {}", target.display()))?;
             let lock = lock.ok_or_else(|| failure!("another run is writing {}", target.display()))?;
@@ -91,15 +99,35 @@ fn refuse_existing(target: &Path) -> Result<()> {
 
 /// The next run would read such an output as input.
 fn refuse_nested(target: &Path, inputs: &[PathBuf]) -> Result<()> {
-    let nearest =
-        std::path::absolute(target).ok().and_then(|path| path.ancestors().find_map(|up| up.canonicalize().ok()));
-    let holds_target = |input: &&PathBuf| match (&nearest, input.canonicalize()) {
-        (Some(nearest), Ok(input)) => nearest.starts_with(input),
-        _ => false,
+    let resolved_target = resolved(target);
+    match inputs.iter().find(|input| resolved_target.starts_with(resolved(input))) {
+        Some(input) => {
+            Err(failure!("the output {} is inside the input {}; put it elsewhere", target.display(), input.display()))
+        }
+        None => Ok(()),
+    }
+}
+
+/// The path from the root, with no link or `..`, even if parts of it do not exist yet.
+fn resolved(path: &Path) -> PathBuf {
+    let step = |above: PathBuf, name: Component| match name {
+        Component::ParentDir => above.parent().unwrap_or(&above).to_owned(),
+        _ => above.join(name).canonicalize().unwrap_or_else(|_| above.join(name)),
     };
-    inputs.iter().find(holds_target).map_or(Ok(()), |input| -> std::result::Result<(), Error> {
-        Err(failure!("the output {} is inside the input {}; put it elsewhere", target.display(), input.display()))
+    path.canonicalize().unwrap_or_else(|_| {
+        std::path::absolute(path).unwrap_or_else(|_| path.into()).components().fold(PathBuf::new(), step)
     })
+}
+
+/// Replaces a file whole, or not at all.
+pub fn replace_file(path: &Path, content: &[u8]) -> Result<()> {
+    let replace = |path: PathBuf| {
+        let mut file =
+            tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(parent_of(&path))?;
+        file.write_all(content).and_then(|()| file.as_file().sync_all())?;
+        file.persist(path).map(drop).map_err(io::Error::from)
+    };
+    replace(resolved(path)).context(|| format!("cannot write {}", path.display()))
 }
 
 /// Creates `path` if need be and locks it. Returns `None` if a live process holds it.

@@ -72,14 +72,6 @@ pub fn sources(roots: impl IntoIterator<Item = Root>) -> Result<Vec<Source>> {
     refuse_repeats(&sources).map(|()| sources)
 }
 
-/// Those of `roots` that are directories.
-pub fn directories<'a>(roots: impl Iterator<Item = &'a Root>) -> Vec<PathBuf> {
-    roots
-        .filter(|root| root.sources.iter().any(|source| source.path != root.path))
-        .map(|root| root.path.clone())
-        .collect()
-}
-
 /// Reaching a file twice is an error, as its records would count twice.
 pub fn refuse_repeats(sources: &[Source]) -> Result<()> {
     let mut seen = FxHashMap::default();
@@ -218,13 +210,9 @@ pub fn is_hidden(name: &OsStr) -> bool {
 }
 
 fn walk(path: &Path, sources: &mut Vec<Source>) -> Result<()> {
-    let source = Source::at(path)?;
+    let source = Source::readable_at(path)?;
     if !source.is_stdin() && path.is_dir() {
         return visible_names(path)?.iter().try_for_each(|name| walk(&path.join(name), sources));
-    }
-    if source.size.is_some() {
-        // Fail now, not hours into the job. Opening a pipe would consume it.
-        source.open()?;
     }
     sources.push(source);
     Ok(())

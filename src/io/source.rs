@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 use std::fs::{self, File, Metadata};
-use std::io;
+use std::io::{self, Read};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
@@ -32,6 +32,12 @@ impl Source {
         source.size = (metadata.is_file() && !source.is_stdin()).then_some(metadata.len());
         source.identity = (source.is_stdin() || !metadata.file_type().is_char_device()).then(|| identity(&metadata));
         Ok(source)
+    }
+
+    /// Fails now, not hours into the job, if a file cannot be opened. Opening a pipe would consume it.
+    pub fn readable_at(path: &Path) -> Result<Source> {
+        let source = Source::at(path)?;
+        source.size.map(|_| source.open()).transpose().map(|_| source.clone())
     }
 
     pub fn stdin() -> Result<Source> {
@@ -69,7 +75,7 @@ impl Source {
 
     /// The text from its start, decompressed.
     pub fn stream(&self, limits: Limits) -> Result<ChunkStream> {
-        let (file, name) = (self.open()?, self.to_string());
+        let (file, name) = (Watched { file: self.open()?, source: self.clone() }, self.to_string());
         let Some(compression) = Compression::of(&self.path) else { return Ok(ChunkStream::new(file, &name, limits)) };
         let decoder = compression.decode(file, limits.window).context(|| format!("cannot read {self}"))?;
         Ok(ChunkStream::new(decoder, &name, limits))
@@ -88,6 +94,23 @@ impl Source {
             return Ok(());
         }
         Err(failure!("{self} changed during the job; run it again when the file is complete"))
+    }
+}
+
+/// A file that is checked at its end, which may have come early.
+struct Watched {
+    file: File,
+    source: Source,
+}
+
+impl Read for Watched {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.file.read(buffer)? {
+            0 => {
+                self.source.check_unchanged(&self.file).map(|()| 0).map_err(|error| io::Error::other(error.to_string()))
+            }
+            read => Ok(read),
+        }
     }
 }
 

@@ -17,8 +17,8 @@ use std::sync::{Arc, Mutex};
 
 use crate::budget::MIB;
 use crate::error::{Context, Error, Result};
-use crate::failure;
 use crate::threads::lock;
+use crate::{failure, usage};
 
 const LINK: usize = 12;
 /// A frame is handed to [`Chain::append`] with this many spare bytes ahead of its payload.
@@ -50,6 +50,13 @@ impl Spill {
 /// How many files this process may have open.
 pub fn descriptor_limit() -> usize {
     rustix::process::getrlimit(rustix::process::Resource::Nofile).current.map_or(usize::MAX, |limit| limit as usize)
+}
+
+pub fn require_descriptors(needed: usize, engine: &str) -> Result<()> {
+    match descriptor_limit() < needed {
+        true => Err(usage!("{engine} needs {needed} file descriptors at least; raise `ulimit -n`")),
+        false => Ok(()),
+    }
 }
 
 struct SpillFile {

@@ -21,7 +21,7 @@ pub struct Inputs {
     pub weights: Vec<Source>,
     /// One for each of `weights`.
     pub roles: Vec<Role>,
-    /// The directories that were named, in which the output must not lie.
+    /// The files and directories that were named, which the output must stay clear of.
     pub roots: Vec<PathBuf>,
 }
 
@@ -38,7 +38,11 @@ impl Inputs {
     /// For a job with no weights.
     pub fn one_side(files: &dyn FileSystem, arguments: &[OsString]) -> Result<Inputs> {
         let found: Vec<_> = files.find(&[arguments])?.into_iter().flatten().collect();
-        Ok(Inputs { roots: paths::directories(found.iter()), instances: paths::sources(found)?, ..Inputs::default() })
+        Ok(Inputs {
+            roots: found.iter().map(|root| root.path.clone()).collect(),
+            instances: paths::sources(found)?,
+            ..Inputs::default()
+        })
     }
 
     pub fn add_weights(&mut self, sources: Vec<Source>, origin: Origin) {

@@ -153,7 +153,7 @@ impl<'a> Launcher<'a> {
             kill(pid);
             let tolerated = if self.emulator.is_foreign { UNNOTICED_INPUT } else { 0 };
             let left_input =
-                io::copy(&mut leftover.take(tolerated + 1), &mut io::sink()).map_or(true, |unread| unread > tolerated);
+                io::copy(&mut leftover.take(tolerated + 1), &mut io::sink()).map(|unread| unread > tolerated);
             Ok((join(feeding), collected, left_input, join(following)))
         });
         drop(undo);
@@ -164,6 +164,8 @@ impl<'a> Launcher<'a> {
             fed?;
         }
         collected?;
+        let reading = || format!("cannot read the pipes of {program}");
+        let (left_input, log) = (left_input.context(reading)?, log.context(reading)?);
         match (status.success(), left_input) {
             (true, false) => self.count(task, log.counters),
             (true, true) => {
@@ -215,9 +217,9 @@ impl<'a> Launcher<'a> {
         Ok(())
     }
 
-    fn follow(&self, task: &Task, stderr: impl Read) -> Log {
+    fn follow(&self, task: &Task, stderr: impl Read) -> io::Result<Log> {
         let (mut reader, mut line, mut log) = (BufReader::new(stderr), Vec::new(), Log::default());
-        while reader.by_ref().take(64 * KIB as u64).read_until(b'\n', &mut line).is_ok_and(|read| read > 0) {
+        while reader.by_ref().take(64 * KIB as u64).read_until(b'\n', &mut line)? > 0 {
             let report = line.strip_prefix(b"reporter:").map(|report| report.trim_ascii_end().to_str_lossy());
             match report.as_ref().and_then(|report| report.split_once(':')) {
                 Some(("counter", counter)) if log.count(counter) => {}
@@ -234,7 +236,7 @@ impl<'a> Launcher<'a> {
             }
             line.clear();
         }
-        log
+        Ok(log)
     }
 
     fn count(&self, task: &Task, counted: TaskCounters) -> Result<()> {

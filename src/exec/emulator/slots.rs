@@ -3,7 +3,7 @@
 use crate::budget::{KIB, MIB, SHUFFLED_LINE_LIMIT, SMALLEST_TASK, Size, fixed_cost};
 use crate::error::Result;
 use crate::io::chunks::Limits;
-use crate::io::spill::descriptor_limit;
+use crate::io::spill::{descriptor_limit, require_descriptors};
 use crate::usage;
 
 /// The least that is needed beyond the fixed cost.
@@ -33,16 +33,17 @@ pub struct Slots {
 }
 
 impl Slots {
+    pub fn check_descriptors() -> Result<()> {
+        require_descriptors(OTHER_DESCRIPTORS + TASK_DESCRIPTORS, "the emulator")
+    }
+
     pub fn new(memory: Size, most_tasks: usize, files: usize) -> Result<Slots> {
         let minimum = Size((fixed_cost(files + 1) + SMALLEST_USABLE).next_multiple_of(MIB));
         if memory < minimum {
             return Err(usage!("--memory {memory} is too small for the emulator: the minimum is {minimum}"));
         }
-        let by_descriptors = descriptor_limit().saturating_sub(OTHER_DESCRIPTORS) / TASK_DESCRIPTORS;
-        if by_descriptors == 0 {
-            let needed = OTHER_DESCRIPTORS + TASK_DESCRIPTORS;
-            return Err(usage!("the emulator needs {needed} file descriptors at least; raise `ulimit -n`"));
-        }
+        Slots::check_descriptors()?;
+        let by_descriptors = (descriptor_limit() - OTHER_DESCRIPTORS) / TASK_DESCRIPTORS;
         let usable = memory.0 - fixed_cost(files);
         let held_line = memory.longest_line().min(usable / 13);
         let shared = usable - LINE_COPIES * held_line;

@@ -32,7 +32,7 @@ pub fn list(inputs: &[PathBuf], recursive: bool) -> Result<Vec<Source>> {
     let mut sources = Vec::new();
     for input in inputs {
         if !input.is_dir() {
-            sources.push(Source::at(input)?);
+            sources.push(Source::readable_at(input)?);
             continue;
         }
         let entries: Vec<PathBuf> = visible_names(input)?.iter().map(|name| input.join(name)).collect();
