@@ -1,0 +1,20 @@
+//! Whatever goes wrong, a run gives the exact answer or fails cleanly. Each test also shows that its fault fired.
+#![cfg(target_os = "linux")]
+
+mod bad_input;
+mod children;
+mod closed_stdout;
+mod descriptors;
+mod full_disk;
+mod harness;
+mod io_errors;
+mod killed;
+mod memory;
+mod outputs;
+mod shuffle;
+mod signals;
+mod spills;
+#[allow(dead_code)]
+#[path = "../suite/support/mod.rs"]
+mod support;
+mod unavailable_input;
