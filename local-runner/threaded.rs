@@ -68,7 +68,7 @@ impl<'a> Threaded<'a> {
             rows.for_each(|row| out.write(row.payload).and_then(|()| out.write(b"\n")))?;
             out.flush()?;
         }
-        summary.counters[Counter::SpilledBytes] = self.spill.bytes_written();
+        summary.counters[Counter::SpilledBytes] += self.spill.bytes_written();
         summary.note_skipped(self.inputs);
         Ok(done)
     }

@@ -3,6 +3,10 @@
 //! Two floats hold the running total for as long as they can hold it exactly, which is nearly always. A term that
 //! would make them inexact or overflow goes to a fixed-point accumulator that spans all of f64.
 
+use std::ops::{Add, Sub};
+
+use wide::f64x2;
+
 use crate::codec::{Decoder, put_array};
 use crate::error::Result;
 
@@ -15,7 +19,7 @@ pub struct ExactSum {
 
 /// Knuth's error-free addition: the rounded sum and what rounding lost. The loss is NaN after an overflow.
 #[inline]
-fn two_sum(a: f64, b: f64) -> (f64, f64) {
+fn two_sum<T: Copy + Add<Output = T> + Sub<Output = T>>(a: T, b: T) -> (T, T) {
     let sum = a + b;
     let b_part = sum - a;
     (sum, (a - (sum - b_part)) + (b - b_part))
@@ -42,6 +46,29 @@ impl ExactSum {
             }
         }
         (self.high, self.low) = (high, low);
+    }
+
+    /// Adds those of `terms` that are not NaN, two at a time, and returns their number. Which are NaN cannot be
+    /// predicted, so they are masked, not branched on.
+    #[inline]
+    pub fn extend_with_numbers(&mut self, terms: &[f64]) -> u64 {
+        let (pairs, odd) = terms.as_chunks::<2>();
+        let (mut high, mut low) = (f64x2::from([self.high, 0.0]), f64x2::from([self.low, 0.0]));
+        let (mut lost, mut count) = (f64x2::ZERO, f64x2::ZERO);
+        pairs.iter().copied().chain(odd.first().map(|&last| [last, f64::NAN])).map(f64x2::from).for_each(|pair| {
+            let is_number = pair.simd_eq(pair);
+            let (next_high, carry) = two_sum(high, pair & is_number);
+            let (next_low, loss) = two_sum(low, carry);
+            (high, low, lost, count) = (next_high, next_low, lost | loss, count + (f64x2::ONE & is_number));
+        });
+        if lost.to_array() == [0.0; 2] {
+            let (high, low) = (high.to_array(), low.to_array());
+            (self.high, self.low) = (high[0], low[0]);
+            self.extend([high[1], low[1]]);
+        } else {
+            self.extend(terms.iter().copied().filter(|term| !term.is_nan()));
+        }
+        count.to_array().iter().sum::<f64>() as u64
     }
 
     /// Adds all the terms of `other`.
@@ -180,6 +207,9 @@ mod tests {
             let mut sum = ExactSum::default();
             sum.extend(terms.iter().copied());
             assert_eq!(sum.rounded(), expected, "{terms:?}");
+            let mut in_pairs = ExactSum::default();
+            assert_eq!(in_pairs.extend_with_numbers(&[&[f64::NAN], terms].concat()), terms.len() as u64);
+            assert_eq!(in_pairs.rounded(), expected, "{terms:?}");
         }
     }
 }

@@ -26,7 +26,7 @@ pub struct Evaluator<'a> {
 impl<'a> Evaluator<'a> {
     /// The part of a budget that the join must leave free.
     pub fn share_of(memory: Size) -> Size {
-        Size(memory.0 / 8)
+        Size(memory.0 / 16)
     }
 
     pub fn new(scoring: &'a Scoring, layout: &Layout, spill: &'a Spill, share: Size) -> Self {

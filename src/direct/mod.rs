@@ -17,7 +17,7 @@ pub mod top;
 
 use self::layout::Layout;
 use self::read::Reader;
-use crate::counters::Counters;
+use crate::counters::{Counter, Counters};
 use crate::error::Result;
 use crate::io::lines::LineWriter;
 use crate::io::source::{estimated_size, total_size};
@@ -92,12 +92,15 @@ impl Direct<'_, '_> {
             // Once a third of the weights are asked for, at 30 bytes each, this filter would cost more than it saves.
             requested: Filter::new(self.layout.filter, weight_bytes.map_or(usize::MAX, |bytes| bytes as usize / 90))?,
             buckets: self.layout.buckets(weight_bytes),
+            spill: self.spill.apart(),
         };
         let (rows, requests) = request::read_instances(self, &shared, counters)?;
         let any_request = requests.iter().flatten().any(|pile| pile.records > 0);
         let weights = supply::read_weights(self, &shared, any_request, counters)?;
         let answers = supply::answer_buckets(self, &shared, weights, requests)?;
         gather::score(self, &shared.table, &rows, &answers, scorers, out)?;
+        counters[Counter::SpilledBytes] = shared.spill.bytes_written();
+        shared.spill.discard()?;
         Ok(if any_request { Fit::Neither } else { Fit::Instances })
     }
 }
@@ -110,6 +113,7 @@ struct Shared {
     in_table: Filter,
     /// The features that were requested from a bucket instead.
     requested: Filter,
+    spill: Spill,
     /// One more bucket follows these, for names so long that only one thread at a time may hold them.
     buckets: usize,
 }

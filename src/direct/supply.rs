@@ -65,9 +65,9 @@ pub fn answer_buckets(
     let layout = job.layout;
     // `gather` holds a frame from every bucket, and a frame may overrun its size by one batch of answers.
     let frame_size = layout.buffers(buckets.len()) / buckets.len() / 2;
-    let new_table = |bytes| Table::new(bytes, u64::MAX, job.shape());
+    let new_table = |bytes| Table::new(bytes, u64::MAX, job.shape()).map(Table::unshared);
     let answer =
-        |table: &mut Table, thread, bucket| Answerer { table, spill: job.spill, thread, frame_size }.answer(bucket);
+        |table: &mut Table, thread, bucket| Answerer { table, spill: &shared.spill, thread, frame_size }.answer(bucket);
     job.reader.progress.phase("joining buckets", Some(shared.buckets as u64));
     let (ordinary, long_names) = buckets.split_at(shared.buckets);
     let queue = Mutex::new(ordinary.iter().enumerate());

@@ -17,7 +17,7 @@ use std::sync::{Arc, Mutex};
 
 use crate::budget::MIB;
 use crate::error::{Context, Error, Result};
-use crate::threads::lock;
+use crate::threads::{in_parallel, lock};
 use crate::{failure, usage};
 
 const LINK: usize = 12;
@@ -40,6 +40,20 @@ impl Spill {
     /// An empty chain for `thread` to write.
     pub fn chain(&self, thread: usize) -> Chain {
         Chain::new(self.files[thread % self.files.len()].clone())
+    }
+
+    /// Files of their own for a part of the job, which can be discarded before the rest.
+    pub fn apart(&self) -> Spill {
+        Spill::new(&self.files[0].directory, self.files.len())
+    }
+
+    /// Closes the files side by side, since freeing gigabytes takes seconds. No chain of theirs may be read again.
+    pub fn discard(self) -> Result<()> {
+        in_parallel(self.files.iter().filter_map(|file| lock(&file.file).take()), |file| {
+            drop(file);
+            Ok(())
+        })
+        .map(drop)
     }
 
     pub fn bytes_written(&self) -> u64 {

@@ -143,14 +143,10 @@ impl<'a, S: Sink> Scorer<'a, S> {
 
     #[inline]
     fn add_plain(&mut self, answers: &[Answer]) {
-        let mut missing = 0;
-        self.sums[0].extend(answers.iter().map(|&answer| {
-            missing += u64::from(answer == Answer::MISSING);
-            answer.or_zero()
-        }));
+        let matched = self.sums[0].extend_with_numbers(bytemuck::cast_slice(answers));
         self.terms += answers.len() as u64;
-        self.matched += answers.len() as u64 - missing;
-        self.missing += missing;
+        self.matched += matched;
+        self.missing += answers.len() as u64 - matched;
     }
 
     /// Adds a term to the current instance, given an answer from each model.

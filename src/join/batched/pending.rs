@@ -60,7 +60,7 @@ struct BatchEnd {
 impl PendingBlock {
     pub fn new(buckets: usize, table_bytes: usize, block_size: usize) -> Result<Self> {
         let expected_features = block_size as u64 / 16;
-        let table = Table::new(table_bytes * 2 / 3, expected_features, Shape::PLAIN)?;
+        let table = Table::new(table_bytes * 2 / 3, expected_features, Shape::PLAIN)?.unshared();
         let (claim, request_of_entry, requests, references, rows, batches) = Default::default();
         Ok(PendingBlock {
             buckets,

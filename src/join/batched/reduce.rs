@@ -27,7 +27,8 @@ pub fn reduce(step: &Step, input: &mut ChunkStream, out: &mut LineWriter) -> Res
         (resources.workspace * 5 / 8).max(resources.limits.held_line * 3 / 2),
         u64::MAX,
         step.scoring.shape,
-    )?;
+    )?
+    .unshared();
     let (spill, counters) = (resources.spill(), Counters::default());
     let mut reducer = Reducer { resources, table, spill, stage: Stage::Empty, answers: Vec::new(), counters };
     let (mut groups, mut agreed, mut buffer) = (Groups::default(), step.join.buckets, Vec::new());
