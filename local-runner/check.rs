@@ -4,7 +4,7 @@ use crate::threaded::Threaded;
 use weightjoin::budget::Size;
 use weightjoin::check::Checker;
 use weightjoin::cli::summary::Summary;
-use weightjoin::direct::layout::Layout;
+use weightjoin::direct::memory::MemoryPlan;
 use weightjoin::error::Result;
 use weightjoin::io::lines::LineWriter;
 use weightjoin::io::output;
@@ -19,13 +19,13 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let scoring = arguments.inputs.scoring(&arguments.columns.columns)?;
     let is_emulated = arguments.is_emulated()?;
     let inputs = arguments.inputs.find(&LocalFiles, &[])?;
-    let layout = Layout::new(arguments.machine.memory, Size(0), 1, inputs.files())?;
-    let resident = (!is_emulated).then(|| layout.resident_weight_bytes());
-    let checker = Checker { scoring: &scoring, inputs: &inputs, limits: layout.limits, resident };
+    arguments.output.as_deref().map_or(Ok(()), |output| output::check_free(output, &inputs.roots))?;
+    let plan = MemoryPlan::new(arguments.machine.memory, Size(0), 1, inputs.files())?;
+    let resident = (!is_emulated).then(|| plan.resident_weight_bytes());
+    let checker = Checker { scoring: &scoring, inputs: &inputs, limits: plan.limits, resident };
     let (text, verdict) = checker.run(&arguments.machine.temp_dir()?, || rehearse(&arguments, &scoring));
     let mut out = LineWriter::stdout();
-    out.write(text.as_bytes()).and_then(|()| out.flush()).and(verdict)?;
-    arguments.output.as_deref().map_or(Ok(()), |output| output::check_free(output, &inputs.roots))
+    out.write(text.as_bytes()).and_then(|()| out.flush()).and(verdict)
 }
 
 fn rehearse(arguments: &Arguments, scoring: &Scoring) -> Result<()> {

@@ -8,7 +8,7 @@ use weightjoin::budget::Size;
 use weightjoin::cli::flags::{MachineFlags, count};
 use weightjoin::cli::runner::Runner;
 use weightjoin::cli::summary::Summary;
-use weightjoin::direct::layout::Layout;
+use weightjoin::direct::memory::MemoryPlan;
 use weightjoin::error::Result;
 use weightjoin::exec::emulator::Emulator;
 use weightjoin::exec::emulator::slots::Slots;
@@ -79,7 +79,7 @@ impl EngineFlags {
         match (self.engine, other.or(own.into_iter().flatten().next())) {
             (Some(Engine::Direct), Some(flag)) => Err(usage!("{flag} needs the emulator; leave out --engine direct")),
             (Some(Engine::Emulator), _) | (_, Some(_)) => Slots::check_descriptors().map(|()| true),
-            _ => Layout::check_descriptors().map(|()| false),
+            _ => MemoryPlan::check_descriptors().map(|()| false),
         }
     }
 

@@ -43,7 +43,7 @@ pub fn run(Arguments { evaluation, machine, engine, join }: Arguments) -> Result
     } else {
         let share = Evaluator::share_of(machine.memory);
         let threaded = Threaded::new(&scoring, &mut inputs, &machine, share, &progress)?;
-        let evaluator = Evaluator::new(&scoring, &threaded.layout, &threaded.spill, share);
+        let evaluator = Evaluator::new(&scoring, &threaded.plan, &threaded.spill, share);
         threaded.read(
             &mut summary,
             || Ok(LineWriter::stderr()),

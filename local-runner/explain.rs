@@ -54,7 +54,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         threaded.read(
             &mut Summary::start(),
             || Ok(LineWriter::stderr()),
-            |reader, summary| explain(reader, &threaded.layout, &ids, &mut summary.counters),
+            |reader, summary| explain(reader, &threaded.plan, &ids, &mut summary.counters),
         )?
     };
     drop(progress);

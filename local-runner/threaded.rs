@@ -5,7 +5,7 @@ use weightjoin::cli::flags::MachineFlags;
 use weightjoin::cli::summary::Summary;
 use weightjoin::counters::Counter;
 use weightjoin::direct::Direct;
-use weightjoin::direct::layout::Layout;
+use weightjoin::direct::memory::MemoryPlan;
 use weightjoin::direct::read::Reader;
 use weightjoin::error::Result;
 use weightjoin::format::weights::WeightFormat;
@@ -15,13 +15,14 @@ use weightjoin::io::progress::Progress;
 use weightjoin::io::scratch::Scratch;
 use weightjoin::io::source::Source;
 use weightjoin::io::spill::Spill;
+use weightjoin::prepare::rewrite_models;
 use weightjoin::score::Sink;
 use weightjoin::spec::{Inputs, Scoring};
 
 pub struct Threaded<'a> {
     pub scoring: &'a Scoring,
     pub inputs: &'a Inputs,
-    pub layout: Layout,
+    pub plan: MemoryPlan,
     pub spill: Spill,
     pub progress: &'a Progress,
     /// Holds the tables that were made from LIBLINEAR models.
@@ -37,21 +38,14 @@ impl<'a> Threaded<'a> {
         reserved: Size,
         progress: &'a Progress,
     ) -> Result<Self> {
-        let layout = Layout::new(machine.memory, reserved, machine.threads(), inputs.files())?;
+        let plan = MemoryPlan::new(machine.memory, reserved, machine.threads(), inputs.files())?;
         let temp_dir = machine.temp_dir()?;
         let tables =
             (scoring.weight_format == WeightFormat::Liblinear).then(|| Scratch::create(&temp_dir)).transpose()?;
         if let Some(tables) = &tables {
-            inputs.rewrite_models(scoring, &LocalFiles, layout.limits, tables.path(), Source::at)?;
+            rewrite_models(inputs, scoring, &LocalFiles, plan.limits, tables.path(), Source::at)?;
         }
-        Ok(Threaded {
-            scoring,
-            inputs,
-            layout,
-            spill: Spill::new(&temp_dir, layout.threads),
-            progress,
-            _tables: tables,
-        })
+        Ok(Threaded { scoring, inputs, plan, spill: Spill::new(&temp_dir, plan.threads), progress, _tables: tables })
     }
 
     /// Runs `work` on the inputs. Only if it skips lines is `rejected` asked where they go.
@@ -61,7 +55,7 @@ impl<'a> Threaded<'a> {
         rejected: impl FnOnce() -> Result<LineWriter>,
         work: impl FnOnce(&Reader, &mut Summary) -> Result<T>,
     ) -> Result<T> {
-        let reader = Reader::new(self.inputs, self.scoring, self.layout.limits, &self.spill, self.progress);
+        let reader = Reader::new(self.inputs, self.scoring, self.plan.limits, &self.spill, self.progress);
         let done = work(&reader, summary)?;
         if let Some(rows) = reader.into_rejected(&mut summary.counters)? {
             let mut out = rejected()?;
@@ -81,7 +75,7 @@ impl<'a> Threaded<'a> {
         out: &mut LineWriter,
         summary: &mut Summary,
     ) -> Result<Vec<S>> {
-        let outcome = Direct { reader, layout: self.layout, spill: &self.spill }.run(new_sink, out)?;
+        let outcome = Direct { reader, plan: self.plan, spill: &self.spill }.run(new_sink, out)?;
         summary.counters = outcome.counters;
         summary.engine = format!("direct; {}", outcome.fit.describe());
         summary.check_complete()?;

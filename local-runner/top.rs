@@ -8,7 +8,7 @@ use weightjoin::cli::flags::MachineFlags;
 use weightjoin::cli::runner::Runner;
 use weightjoin::cli::summary::Summary;
 use weightjoin::cli::top::{TopFlags, print_summary};
-use weightjoin::direct::layout::Layout;
+use weightjoin::direct::memory::MemoryPlan;
 use weightjoin::direct::top::Top;
 use weightjoin::error::Result;
 use weightjoin::io::lines::LineWriter;
@@ -52,8 +52,8 @@ pub fn run(Arguments { output, top, machine, engine }: Arguments) -> Result<()> 
             emulation.copy_parts(&rows, &mut LineWriter::stdout())?;
         }
     } else {
-        let layout = Layout::new(machine.memory, Size(0), machine.threads(), inputs.files())?;
-        let job = Top { layout, spill: &Spill::new(&machine.temp_dir()?, layout.threads), progress: &progress };
+        let plan = MemoryPlan::new(machine.memory, Size(0), machine.threads(), inputs.files())?;
+        let job = Top { plan, spill: &Spill::new(&machine.temp_dir()?, plan.threads), progress: &progress };
         let mut out = destination.create_or(&part_name(0), LineWriter::stdout)?;
         summary.counters = job.run(&inputs.instances, top.counting.counting(), top.selection.selection(), &mut out)?;
         summary.engine = "direct".into();

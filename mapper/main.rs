@@ -19,6 +19,7 @@ use weightjoin::io::source::Source;
 use weightjoin::join::Step;
 use weightjoin::join::map::Mapper;
 use weightjoin::join::wire;
+use weightjoin::prepare::rewrite_models;
 use weightjoin::spec::Inputs;
 use weightjoin::task::{self, Resources, manifest, settings};
 use weightjoin::{cli, top, usage};
@@ -61,6 +62,8 @@ struct Arguments {
 }
 
 const EXAMPLE: &str = "\
+Give mapper, reducer and sum-reducer the same flags: each applies only its own part of them.
+
 Example:
   set -o pipefail
   mapper instances.txt weights.txt | LC_ALL=C sort | reducer | LC_ALL=C sort | sum-reducer";
@@ -116,7 +119,7 @@ fn tag(arguments: Arguments, step: &Step, out: &mut LineWriter) -> Result<Counte
     let scratch =
         (needs_sides && !inputs.weights.is_empty()).then(|| Scratch::create(&step.resources.temp_dir)).transpose()?;
     if let Some(scratch) = &scratch {
-        inputs.rewrite_models(scoring, &LocalFiles, limits, scratch.path(), Source::at)?;
+        rewrite_models(&mut inputs, scoring, &LocalFiles, limits, scratch.path(), Source::at)?;
     }
     let guessed = if untold.len() == 1 { Content::BothSides } else { Content::EitherSide };
     let weights = Content::Weights(vec![Origin::default()], None);

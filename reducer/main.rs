@@ -19,6 +19,8 @@ struct Arguments {
 }
 
 const EXAMPLE: &str = "\
+Give mapper, reducer and sum-reducer the same flags: each applies only its own part of them.
+
 Example:
   set -o pipefail
   mapper instances.txt weights.txt | LC_ALL=C sort | reducer | LC_ALL=C sort | sum-reducer";

@@ -79,6 +79,11 @@ impl ExactSum {
         }
     }
 
+    /// What the sum holds beyond its own size.
+    pub fn heap_bytes(&self) -> usize {
+        self.wide.as_ref().map_or(0, |_| size_of::<FixedPoint>())
+    }
+
     pub fn encode(&self, out: &mut Vec<u8>) {
         out.extend_from_slice(bytemuck::bytes_of(&[self.high, self.low]));
         put_array(out, self.wide.as_ref().map_or(&[], |wide| wide.magnitudes.as_flattened()));

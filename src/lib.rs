@@ -6,6 +6,7 @@
 pub mod cli;
 
 pub mod explain;
+pub mod prepare;
 
 pub mod check;
 pub mod direct;

@@ -1,5 +1,6 @@
 //! Mistakes that a sample makes likely. Several of them would not fail the job, only spoil its scores.
 
+use super::sample::Sample;
 use super::sides::{Instances, Weights};
 use crate::format::dialect::InstanceFormat;
 use crate::format::weights::settle::settle;
@@ -7,8 +8,12 @@ use crate::io::words::filled_lines;
 use crate::number::parse_finite;
 use crate::spec::Scoring;
 
-/// `is_whole` says that the sample has every weight.
-pub fn likely_mistakes(scoring: &Scoring, instances: &Instances, weights: &Weights, is_whole: bool) -> Vec<String> {
+pub fn likely_mistakes(
+    scoring: &Scoring,
+    instances: &Instances,
+    weights: &Weights,
+    [instance_sample, weight_sample]: &[Sample; 2],
+) -> Vec<String> {
     let (format, terms) = (scoring.dialect.format, &instances.terms);
     let (instance_lines, weight_lines) = (&instances.lines, &weights.lines);
     let are_unread = instance_lines.bad > instance_lines.good;
@@ -47,12 +52,12 @@ pub fn likely_mistakes(scoring: &Scoring, instances: &Instances, weights: &Weigh
             "the weights look like a LIBLINEAR model; try --weight-format liblinear".into(),
         ),
         (
-            instance_lines.bad > 0 && scoring.dialect.most_bad_lines > 0,
+            !instance_sample.is_whole && instance_lines.bad > 0 && scoring.dialect.most_bad_lines > 0,
             format!("{} of {} sampled instances are bad; compare that share with --max-bad-records", instance_lines.bad, instance_lines.bad + instance_lines.good),
         ),
         (2 * terms.impossible_counts > instance_lines.good, "most instances have more clicks than shows; the two may be swapped".into()),
         (
-            is_whole && weights.models.is_empty() && terms.count > 0 && features_known == 0 && weight_lines.good < 100_000,
+            weight_sample.is_whole && weights.models.is_empty() && terms.count > 0 && features_known == 0 && weight_lines.good < 100_000,
             "no sampled feature has a weight; check that the weights belong to these instances".into(),
         ),
     ];

@@ -74,7 +74,7 @@ impl Checker<'_> {
             &instances.lines,
         );
         text.add_side("weights", &inputs.weights, &samples[1], &self.readings(&weights), &weights.lines);
-        let mistakes = hints::likely_mistakes(scoring, &instances, &weights, samples[1].is_whole);
+        let mistakes = hints::likely_mistakes(scoring, &instances, &weights, &samples);
         mistakes.iter().for_each(|hint| text.add("warning", hint));
         text.add("temporary", self.temporary_space(&instances, &weights, &samples, temp_dir));
 

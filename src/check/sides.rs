@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::sample::Taster;
 use crate::error::{Result, quoted};
 use crate::format::instances::{InstanceParser, Parsed};
-use crate::format::rows::Batch;
+use crate::format::rows::{Batch, Needs, Term};
 use crate::format::weights::layout::Row;
 use crate::format::weights::{WeightFormat, liblinear};
 use crate::io::chunks::Chunk;
@@ -79,7 +79,7 @@ pub struct Terms {
 
 impl<'a> Instances<'a> {
     pub fn new(scoring: &'a Scoring) -> Self {
-        let needs = crate::format::rows::Needs { slots: true, ..scoring.shape.needs };
+        let needs = Needs { slots: true, ..scoring.shape.needs };
         let parser = InstanceParser::new(&scoring.dialect, needs);
         Instances { parser, has_intercept: needs.intercept, lines: Lines::default(), terms: Terms::default() }
     }
@@ -106,10 +106,9 @@ impl Taster for Instances<'_> {
 
 impl Terms {
     fn add(&mut self, text: &[u8], batch: &Batch, has_intercept: bool, lines: &mut Lines) {
-        for (mut terms, head) in batch.rows.instances(batch.names.len()) {
-            terms.end -= usize::from(has_intercept && head.is_some());
-            let read = |index: usize| {
-                let term = batch.rows.term(index, false);
+        for (terms, head) in batch.rows.instances(batch.names.len()) {
+            let terms = batch.rows.terms(terms, has_intercept && head.is_some()).filter(|(_, term)| !term.is_intercept);
+            let read = |(index, term): (usize, Term)| {
                 (batch.names[index].of(text), term.slot.map(|slot| slot.to_vec()).unwrap_or_default(), term.value)
             };
             for (name, slot, value) in terms.clone().map(read) {
@@ -131,7 +130,8 @@ impl Terms {
                     None => format!("{} in slot {}", quoted(name), slot.escape_bytes()),
                 };
                 let mut shown: Vec<_> = terms.clone().take(SHOWN_TERMS).map(read).map(describe).collect();
-                shown.extend((terms.len() > SHOWN_TERMS).then(|| format!("and {} more", terms.len() - SHOWN_TERMS)));
+                let more = terms.clone().skip(SHOWN_TERMS).count();
+                shown.extend((more > 0).then(|| format!("and {more} more")));
                 format!("id {}, {} shows, {} clicks: {}", quoted(head.id), head.shows, head.clicks, shown.join(", "))
             });
         }

@@ -1,5 +1,6 @@
 //! What `evaluate` is on either runner: its flags, its jobs, and how its results are shown.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -7,6 +8,7 @@ use clap::Args;
 
 use super::inputs::InputFlags;
 use super::model::word;
+use super::record;
 use super::runner::Runner;
 use super::summary::Summary;
 use crate::budget::MIB;
@@ -61,6 +63,9 @@ pub struct EvaluationFlags {
     inputs: InputFlags,
 }
 
+/// Each starts a JVM on a cluster.
+const MOST_RECORDS_READ: usize = 4;
+
 const NEEDING_A_JOIN: [&str; 15] = [
     "instances",
     "weights",
@@ -87,8 +92,8 @@ impl EvaluationFlags {
     pub fn scoring(&self) -> Result<Scoring> {
         let slot = |text: &Option<OsString>, flag| {
             let read = |text: &OsString| match word(text, flag)?.strip_prefix(b"slot:") {
-                Some(slot @ [_, ..]) => Ok(slot.to_vec()),
-                _ => Err(usage!("{flag} takes slot:N, such as slot:1, not {text:?}")),
+                Some(slot @ [_, ..]) if !slot.contains(&b',') => Ok(slot.to_vec()),
+                _ => Err(usage!("{flag} takes one slot:N, such as slot:1, not {text:?}")),
             };
             text.as_ref().map(read).transpose()
         };
@@ -102,10 +107,34 @@ impl EvaluationFlags {
     /// Earlier scores take the place of the instances.
     pub fn find(&self, files: &dyn FileSystem) -> Result<Inputs> {
         let inputs = match self.has_scores() {
-            true => Inputs::one_side(files, &self.scores)?,
+            true => self.find_scores(files)?,
             false => self.inputs.find(files, &self.baseline)?,
         };
         self.report.as_ref().map_or(Ok(()), |report| check_writable(report, &inputs)).map(|()| inputs)
+    }
+
+    /// Rows do not name their columns, but the record beside them does.
+    fn find_scores(&self, files: &dyn FileSystem) -> Result<Inputs> {
+        let (inputs, rate) = (Inputs::one_side(files, &self.scores)?, self.scoring()?.negative_rate);
+        let parents: BTreeSet<_> = inputs.instances.iter().filter_map(|source| source.path.parent()).collect();
+        let directories = inputs.roots.iter().filter(|root| parents.contains(root.as_path()));
+        for (root, options) in directories
+            .take(MOST_RECORDS_READ)
+            .filter_map(|root| Some((root.display(), record::read_options(files, root)?)))
+        {
+            let columns: Vec<_> =
+                options["columns"].as_array().into_iter().flatten().filter_map(|name| name.as_str()).collect();
+            if !columns.starts_with(&["id", "show", "clk", "score"]) {
+                return Err(failure!(
+                    "{root} has the columns {}; score with --columns id,show,clk,score",
+                    columns.join(",")
+                ));
+            }
+            if let Some(used) = options["negative_rate"].as_f64().filter(|&used| Some(used) != rate) {
+                super::say(format_args!("warning: {root} was scored with --negative-rate {used}; give that here too"));
+            }
+        }
+        Ok(inputs)
     }
 
     /// Runs the jobs, and returns their findings.

@@ -1,14 +1,18 @@
 //! `_summary.json`: what a scheduler or a later reader needs to know of a finished run.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use super::summary::Summary;
 use crate::counters::Counter;
 use crate::error::Result;
 use crate::io::json::ObjectWriter;
-use crate::io::lines::LineWriter;
+use crate::io::lines::{LineWriter, for_each_line};
+use crate::io::paths::FileSystem;
 use crate::io::source::Source;
 use crate::spec::{Inputs, Scoring, name_of};
+use crate::task::SHUFFLED;
 use crate::text::as_text;
 
 pub const FILE_NAME: &str = "_summary.json";
@@ -73,4 +77,16 @@ pub fn write(
     object.fields(&json!({ "times": summary.times() }))?;
     object.list("inputs", |add| inputs.try_for_each(add))?;
     object.finish()
+}
+
+/// The options in the record of an output directory, if it has one. They are a line of their own.
+pub fn read_options(files: &dyn FileSystem, directory: &Path) -> Option<Value> {
+    let record = Source { path: directory.join(FILE_NAME), size: None, identity: None };
+    let mut options = None;
+    let read = |line: &[u8]| {
+        let json = line.strip_prefix(b"  \"options\": ").and_then(|rest| rest.strip_suffix(b","));
+        options = options.take().or_else(|| serde_json::from_slice(json?).ok());
+        Ok(())
+    };
+    for_each_line(&mut files.stream(&record, SHUFFLED).ok()?, read).ok().and(options)
 }

@@ -14,6 +14,7 @@ use crate::io::lines::LineWriter;
 use crate::io::paths::FileSystem;
 use crate::io::source::Source;
 use crate::plan::{self, Site};
+use crate::prepare;
 use crate::spec::{Inputs, Join, Scoring};
 
 /// The emulator or a cluster, ready for jobs.
@@ -43,8 +44,8 @@ pub trait Runner {
     ) -> Result<()> {
         let site = self.site();
         let limits = Limits::within(site.task_memory, 128 * KIB);
-        inputs.rewrite_models(scoring, self.files(), limits, &site.local_scratch, |table| self.place(table))?;
-        plan::score::settle_layouts(scoring, inputs, self.files(), site)?;
+        prepare::rewrite_models(inputs, scoring, self.files(), limits, &site.local_scratch, |table| self.place(table))?;
+        prepare::settle_layouts(scoring, inputs, self.files(), site)?;
         plan::score::jobs(scoring, join, inputs, site, output)?
             .into_iter()
             .try_for_each(|job| self.run(job, summary))?;

@@ -1,6 +1,6 @@
 //! Sorts and tallies observations on threads, as a third job would on a cluster.
 
-use super::layout::Layout;
+use super::memory::MemoryPlan;
 use super::read::Reader;
 use crate::budget::Size;
 use crate::error::Result;
@@ -29,9 +29,9 @@ impl<'a> Evaluator<'a> {
         Size(memory.0 / 16)
     }
 
-    pub fn new(scoring: &'a Scoring, layout: &Layout, spill: &'a Spill, share: Size) -> Self {
+    pub fn new(scoring: &'a Scoring, plan: &MemoryPlan, spill: &'a Spill, share: Size) -> Self {
         // The rest of the share is for the coverage of slots, and for merging runs early.
-        Evaluator { scoring, spill, threads: layout.threads, memory: share.0 / layout.threads * 3 / 4 }
+        Evaluator { scoring, spill, threads: plan.threads, memory: share.0 / plan.threads * 3 / 4 }
     }
 
     pub fn observer(&self, thread: usize) -> Sorting<'a> {

@@ -23,7 +23,7 @@ pub fn score<S: Sink + Send>(
     out: &mut LineWriter,
 ) -> Result<()> {
     job.reader.progress.phase("scoring", Some(rows.iter().map(Chain::bytes).sum()));
-    let sequencer = Sequencer::new(Some(out), job.layout.threads * job.layout.limits.chunk, job.spill);
+    let sequencer = Sequencer::new(Some(out), job.plan.threads * job.plan.limits.chunk, job.spill);
     in_parallel(scorers.iter_mut().enumerate(), |(thread, scorer)| {
         let buckets = answers.iter().map(|chains| AnswerReader::new(&chains[thread])).collect();
         let mut gatherer = Gatherer { table, buckets, block: Block::default(), answers: Vec::new(), chunk: 0 };

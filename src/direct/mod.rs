@@ -1,21 +1,21 @@
 //! The direct engine: one process, threads, no sort, rows in input order.
 //!
-//! `layout` divides the memory budget. If the weights fit, `resident` loads them and streams the instances past.
+//! `memory` divides the memory budget. If the weights fit, `resident` loads them and streams the instances past.
 //! Otherwise `request` reads the instances into a table of the features that they use, spilling requests for those
 //! that find no room; `supply` streams the weights past that table and answers the spilled requests; and `gather`
 //! scores the stored rows. All of them parse through `read`. `evaluate` sorts and tallies what its sinks observed.
-//! `top` is a job of its own, within the same layout.
+//! `top` is a job of its own, within the same budget.
 
 pub mod evaluate;
 mod gather;
-pub mod layout;
+pub mod memory;
 pub mod read;
 mod request;
 mod resident;
 mod supply;
 pub mod top;
 
-use self::layout::Layout;
+use self::memory::MemoryPlan;
 use self::read::Reader;
 use crate::counters::{Counter, Counters};
 use crate::error::Result;
@@ -47,7 +47,7 @@ impl Fit {
 
 pub struct Direct<'a, 'r> {
     pub reader: &'a Reader<'r>,
-    pub layout: Layout,
+    pub plan: MemoryPlan,
     pub spill: &'a Spill,
 }
 
@@ -62,7 +62,7 @@ impl Direct<'_, '_> {
     /// Scores every instance into a sink from `new_sink`, and writes what the sinks print to `out`, in input order.
     pub fn run<S: Sink + Send>(&self, new_sink: impl Fn(usize) -> S, out: &mut LineWriter) -> Result<Outcome<S>> {
         let mut scorers: Vec<_> =
-            (0..self.layout.threads).map(|thread| Scorer::new(self.reader.scoring, new_sink(thread))).collect();
+            (0..self.plan.threads).map(|thread| Scorer::new(self.reader.scoring, new_sink(thread))).collect();
         let mut counters = Counters::default();
         let fit = match resident::load(self, &mut counters)? {
             Some(table) => resident::score(self, &table, &mut scorers, out, &mut counters).map(|()| Fit::Weights)?,
@@ -87,11 +87,11 @@ impl Direct<'_, '_> {
         let most_features = total_size(&inputs.instances).map_or(u64::MAX, |bytes| bytes / 4);
         let weight_bytes = estimated_size(&inputs.weights);
         let shared = Shared {
-            table: Table::new(self.layout.used_features, most_features, self.shape())?,
-            in_table: Filter::new(self.layout.filter.min(most_features as usize / 2), usize::MAX)?,
+            table: Table::new(self.plan.used_features, most_features, self.shape())?,
+            in_table: Filter::new(self.plan.filter.min(most_features as usize / 2), usize::MAX)?,
             // Once a third of the weights are asked for, at 30 bytes each, this filter would cost more than it saves.
-            requested: Filter::new(self.layout.filter, weight_bytes.map_or(usize::MAX, |bytes| bytes as usize / 90))?,
-            buckets: self.layout.buckets(weight_bytes),
+            requested: Filter::new(self.plan.filter, weight_bytes.map_or(usize::MAX, |bytes| bytes as usize / 90))?,
+            buckets: self.plan.buckets(weight_bytes),
             spill: self.spill.apart(),
         };
         let (rows, requests) = request::read_instances(self, &shared, counters)?;

@@ -42,7 +42,7 @@ impl Shared {
 
     pub(super) fn scatter(&self, job: &Direct, thread: usize) -> Scatter<Vec<Pile>> {
         let piles = (0..=self.buckets).map(|_| self.spill.chain(thread).into()).collect();
-        Scatter::new(self.buckets + 1, job.layout.buffers(self.buckets + 1), piles)
+        Scatter::new(self.buckets + 1, job.plan.buffers(self.buckets + 1), piles)
     }
 }
 
@@ -105,14 +105,14 @@ impl Requester<'_> {
 pub fn read_instances(job: &Direct, shared: &Shared, counters: &mut Counters) -> Result<(Vec<Chain>, Vec<Vec<Pile>>)> {
     let worker = |thread| {
         let (prober, requests) = (shared.table.prober(), shared.scatter(job, thread));
-        let rows = ChainWriter::new(shared.spill.chain(thread).holding(job.layout.held_rows), ROWS_FRAME);
+        let rows = ChainWriter::new(shared.spill.chain(thread).holding(job.plan.held_rows), ROWS_FRAME);
         (
             job.reader.scoring.instance_parser(),
             Requester { shared, prober, requests, requested_hashes: Vec::new(), payoff: Payoff::default() },
             rows,
         )
     };
-    let mut workers: Vec<_> = (0..job.layout.threads).map(worker).collect();
+    let mut workers: Vec<_> = (0..job.plan.threads).map(worker).collect();
     job.reader.instances("reading instances").run(&mut workers, None, |(parser, requester, rows), piece| {
         let chunk = &piece.chunk;
         rows.frame().push(if chunk.is_long() { mark::START_LONG } else { mark::START });

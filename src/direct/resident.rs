@@ -15,14 +15,14 @@ use crate::score::{Scorer, Sink};
 /// Loads the weights, if they fit. Their size is only a hint of that, so pipes, which cannot be read again, are
 /// never tried.
 pub fn load(job: &Direct, counters: &mut Counters) -> Result<Option<Table>> {
-    let room = job.layout.all_weights;
+    let room = job.plan.all_weights;
     let Some(bytes) =
-        estimated_size(&job.reader.inputs.weights).filter(|&bytes| bytes <= job.layout.resident_weight_bytes())
+        estimated_size(&job.reader.inputs.weights).filter(|&bytes| bytes <= job.plan.resident_weight_bytes())
     else {
         return Ok(None);
     };
     let table = Table::new(room, bytes / 6, job.shape())?;
-    let mut probers: Vec<_> = (0..job.layout.threads).map(|_| table.prober()).collect();
+    let mut probers: Vec<_> = (0..job.plan.threads).map(|_| table.prober()).collect();
     let overflowed = AtomicBool::new(false);
     let loaded = job.reader.weights("loading weights", &mut probers, counters, |prober, text, batch, origin| {
         if prober.insert_weights(text, &batch.names, batch.weights.iter().map(|&weight| (weight, origin))) {

@@ -22,7 +22,7 @@ pub fn read_weights(
     counters: &mut Counters,
 ) -> Result<Vec<Vec<Pile>>> {
     let worker = |thread| (shared.table.prober(), Vec::new(), WeightBatch::default(), shared.scatter(job, thread));
-    let mut workers: Vec<_> = (0..job.layout.threads).map(worker).collect();
+    let mut workers: Vec<_> = (0..job.plan.threads).map(worker).collect();
     job.reader.weights(
         "reading weights",
         &mut workers,
@@ -62,17 +62,17 @@ pub fn answer_buckets(
             bucket.requests.push(requests);
         }
     }
-    let layout = job.layout;
+    let plan = job.plan;
     // `gather` holds a frame from every bucket, and a frame may overrun its size by one batch of answers.
-    let frame_size = layout.buffers(buckets.len()) / buckets.len() / 2;
+    let frame_size = plan.buffers(buckets.len()) / buckets.len() / 2;
     let new_table = |bytes| Table::new(bytes, u64::MAX, job.shape()).map(Table::unshared);
     let answer =
         |table: &mut Table, thread, bucket| Answerer { table, spill: &shared.spill, thread, frame_size }.answer(bucket);
     job.reader.progress.phase("joining buckets", Some(shared.buckets as u64));
     let (ordinary, long_names) = buckets.split_at(shared.buckets);
     let queue = Mutex::new(ordinary.iter().enumerate());
-    let answered = in_parallel(0..layout.threads, |thread| {
-        let (mut table, mut answered) = (new_table(layout.workspace)?, Vec::new());
+    let answered = in_parallel(0..plan.threads, |thread| {
+        let (mut table, mut answered) = (new_table(plan.workspace)?, Vec::new());
         let next = || lock(&queue).next();
         while let Some((index, bucket)) = next() {
             answered.push((
@@ -85,6 +85,6 @@ pub fn answer_buckets(
     })?;
     let mut answered: Vec<_> = answered.into_iter().flatten().collect();
     answered.sort_by_key(|&(index, _)| index);
-    answered.push((shared.buckets, answer(&mut new_table(layout.long_name_table())?, 0, &long_names[0])?));
+    answered.push((shared.buckets, answer(&mut new_table(plan.long_name_table())?, 0, &long_names[0])?));
     Ok(answered.into_iter().map(|(_, chains)| chains).collect())
 }

@@ -1,4 +1,4 @@
-//! Layouts far smaller than `--memory` allows, so that small inputs cross every boundary and split buckets twice.
+//! Plans far smaller than `--memory` allows, so that small inputs cross every boundary and split buckets twice.
 
 use std::collections::HashMap;
 use std::fmt::Write;
@@ -26,7 +26,7 @@ impl Sink for AllModels {
 }
 
 #[test]
-fn tiny_layouts_agree_with_a_hash_map_on_layers_and_models() {
+fn tiny_plans_agree_with_a_hash_map_on_layers_and_models() {
     let (mut random, directory) = (Xoshiro256PlusPlus::seed_from_u64(3), tempfile::tempdir().unwrap());
     let name = |feature: u32| format!("{}{feature}", "x".repeat(feature as usize % 70));
     let source = |file: &str, text: &str| {
@@ -54,15 +54,18 @@ fn tiny_layouts_agree_with_a_hash_map_on_layers_and_models() {
     }
     inputs.instances.push(source("instances", &text));
 
-    let roomy =
-        Layout { limits: Limits::within(Size(256 << 20), 777), ..Layout::new(Size(256 << 20), Size(0), 3, 0).unwrap() };
-    let streamed = Layout { all_weights: 0, ..roomy };
-    let cramped = Layout { used_features: 64 * KIB, filter: 4 * KIB, held_rows: 0, workspace: 16 * KIB, ..streamed };
-    for (layout, fit) in [(roomy, Fit::Weights), (streamed, Fit::Instances), (cramped, Fit::Neither)] {
+    let roomy = MemoryPlan {
+        limits: Limits::within(Size(256 << 20), 777),
+        ..MemoryPlan::new(Size(256 << 20), Size(0), 3, 0).unwrap()
+    };
+    let streamed = MemoryPlan { all_weights: 0, ..roomy };
+    let cramped =
+        MemoryPlan { used_features: 64 * KIB, filter: 4 * KIB, held_rows: 0, workspace: 16 * KIB, ..streamed };
+    for (plan, fit) in [(roomy, Fit::Weights), (streamed, Fit::Instances), (cramped, Fit::Neither)] {
         let scoring = Scoring { shape: Shape { models: 2, layered: true, ..Shape::PLAIN }, ..Scoring::default() };
-        let (spill, progress) = (Spill::new(directory.path(), layout.threads), Progress::new(false));
+        let (spill, progress) = (Spill::new(directory.path(), plan.threads), Progress::new(false));
         let job =
-            Direct { reader: &Reader::new(&inputs, &scoring, layout.limits, &spill, &progress), layout, spill: &spill };
+            Direct { reader: &Reader::new(&inputs, &scoring, plan.limits, &spill, &progress), plan, spill: &spill };
         let rows = directory.path().join("rows");
         let mut out = LineWriter::new(fs::File::create(&rows).unwrap(), "rows");
         assert_eq!(job.run(|_| AllModels, &mut out).unwrap().fit, fit);

@@ -4,7 +4,7 @@
 
 use std::sync::{Mutex, OnceLock};
 
-use super::layout::Layout;
+use super::memory::MemoryPlan;
 use crate::budget::MIB;
 use crate::count::Count;
 use crate::counters::{Counter, Counters};
@@ -30,7 +30,7 @@ const MOST_RANGES: usize = 128;
 const LONGEST_BOUND: usize = 256;
 
 pub struct Top<'a> {
-    pub layout: Layout,
+    pub plan: MemoryPlan,
     pub spill: &'a Spill,
     pub progress: &'a Progress,
 }
@@ -51,22 +51,22 @@ impl Top<'_> {
     }
 
     fn memory_each(&self) -> usize {
-        self.layout.all_weights / self.layout.threads
+        self.plan.all_weights / self.plan.threads
     }
 
     fn count(&self, sources: &[Source], counting: Counting, counters: &mut Counters) -> Result<Vec<Vec<Chain>>> {
         let (memory, bounds) = (self.memory_each(), OnceLock::new());
-        let ranges = (RANGES_PER_THREAD * self.layout.threads).min(MOST_RANGES);
+        let ranges = (RANGES_PER_THREAD * self.plan.threads).min(MOST_RANGES);
         let worker = |thread| {
             (
                 PairCounter::new(counting, (memory * 3 / 4).min(LARGEST_BUFFER)),
                 Runs::new(self.spill, thread, memory / 8, ranges),
             )
         };
-        let mut workers: Vec<_> = (0..self.layout.threads).map(worker).collect();
+        let mut workers: Vec<_> = (0..self.plan.threads).map(worker).collect();
         self.progress.phase("counting", total_size(sources));
         let feed =
-            Feed { sources, limits: self.layout.limits, progress: self.progress, spill: self.spill, preview: None };
+            Feed { sources, limits: self.plan.limits, progress: self.progress, spill: self.spill, preview: None };
         feed.run(&mut workers, None, |(counter, runs), piece| {
             counter.add(&piece.chunk, &mut |sorted| store(sorted, &bounds, runs, 0))
         })?;
@@ -91,7 +91,7 @@ impl Top<'_> {
             self.progress.advance(1);
             sequencer.finish(number, &mut text).map(|()| rows)
         };
-        let rows = in_parallel(0..self.layout.threads, |thread| {
+        let rows = in_parallel(0..self.plan.threads, |thread| {
             let next = || lock(&queue).next().filter(|_| !sequencer.has_failed());
             let rows_of = |(number, runs)| {
                 select_range(thread, number, runs).map_err(|error| sequencer.fail(number, error)).unwrap_or(0)

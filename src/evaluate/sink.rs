@@ -18,8 +18,8 @@ use crate::top_n::TopN;
 pub const MOST_MOVES: usize = 20;
 /// Named slots are sent on when they take about this much.
 const NAMED_BYTES: usize = 512 * KIB;
-/// At most, when its sum needs the wide accumulator.
-const COVERAGE_BYTES: usize = 700;
+/// With its share of the map.
+const COVERAGE_BYTES: usize = 128;
 
 pub struct Observer<'a, O> {
     scoring: &'a Scoring,
@@ -65,7 +65,7 @@ impl<'a, O: Outlet> Observer<'a, O> {
                 self.numbered[usize::from(number)].add(contribution);
             }
             Slot::Name(name) => match self.named.get_mut(name) {
-                Some(coverage) => coverage.add(contribution),
+                Some(coverage) => self.named_bytes += coverage.add_growing(contribution),
                 None => {
                     self.named.entry(name.to_vec()).or_default().add(contribution);
                     self.named_bytes += name.len() + COVERAGE_BYTES;

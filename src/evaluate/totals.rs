@@ -186,6 +186,13 @@ impl Coverage {
         self.magnitude.add(contribution.or_zero().abs());
     }
 
+    /// As [`Self::add`]. Returns the bytes that it had to allocate.
+    pub fn add_growing(&mut self, contribution: Answer) -> usize {
+        let before = self.magnitude.heap_bytes();
+        self.add(contribution);
+        self.magnitude.heap_bytes() - before
+    }
+
     /// Over all uses. One with no weight contributes zero.
     pub fn mean_absolute_contribution(&self) -> Option<f64> {
         ratio(value(&self.magnitude), self.uses as f64)

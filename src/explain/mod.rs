@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::counters::Counters;
-use crate::direct::layout::Layout;
+use crate::direct::memory::MemoryPlan;
 use crate::direct::read::Reader;
 use crate::error::{Error, Result, quoted};
 use crate::failure;
@@ -54,12 +54,12 @@ const PART_COST: usize = 2 * size_of::<Part>() + 64;
 /// Explains every instance that has one of `ids`, in input order. The reader's scoring must carry slots.
 pub fn explain(
     reader: &Reader,
-    layout: &Layout,
+    plan: &MemoryPlan,
     ids: &BTreeSet<Vec<u8>>,
     counters: &mut Counters,
 ) -> Result<Vec<Explanation>> {
-    let room = layout.all_weights / 2;
-    let mut found = find(reader, layout.threads, ids, room)?;
+    let room = plan.all_weights / 2;
+    let mut found = find(reader, plan.threads, ids, room)?;
     let found_ids: BTreeSet<_> = found.iter().map(|explanation| &explanation.id).collect();
     let unknown: Vec<_> = ids.iter().filter(|id| !found_ids.contains(id)).map(|id| quoted(id)).collect();
     if !unknown.is_empty() {
@@ -78,7 +78,7 @@ pub fn explain(
     };
     let entries =
         found.iter().flat_map(|explanation| &explanation.parts).map(&mut entry_of).collect::<Result<Vec<u32>>>()?;
-    let mut probers: Vec<_> = (0..layout.threads).map(|_| table.prober()).collect();
+    let mut probers: Vec<_> = (0..plan.threads).map(|_| table.prober()).collect();
     reader.weights("reading weights", &mut probers, counters, |prober, text, batch, origin| {
         prober.fill(text, batch, origin);
         Ok(())
@@ -110,8 +110,7 @@ fn find(reader: &Reader, threads: usize, ids: &BTreeSet<Vec<u8>>, room: usize) -
             let wanted =
                 rows.instances(names.len()).filter(|(_, head)| ids.contains(head.map_or(&open_id[..], |head| head.id)));
             for (terms, head) in wanted {
-                for index in terms.clone() {
-                    let term = rows.term(index, has_intercept && head.is_some() && index + 1 == terms.end);
+                for (index, term) in rows.terms(terms, has_intercept && head.is_some()) {
                     let (feature, slot) =
                         (names[index].of(text), term.slot.map(|slot| slot.to_vec()).unwrap_or_default());
                     claim(feature.len() + slot.len() + PART_COST)?;

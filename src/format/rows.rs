@@ -171,6 +171,12 @@ impl Rows {
         Term { slot: self.slots(index..index + 1).next(), value: self.values.get(index).copied(), is_intercept }
     }
 
+    /// Each of `terms` with its index. `has_intercept` says that they end an instance that has one, which is then the last.
+    #[inline]
+    pub fn terms(&self, terms: Range<usize>, has_intercept: bool) -> impl Iterator<Item = (usize, Term<'_>)> + Clone {
+        terms.clone().map(move |index| (index, self.term(index, has_intercept && index + 1 == terms.end)))
+    }
+
     /// Each instance's share of the batch's `terms` terms. The last has no head if it runs on into the next batch.
     pub fn instances(&self, terms: usize) -> impl Iterator<Item = (Range<usize>, Option<Head<'_>>)> {
         let mut start = 0;

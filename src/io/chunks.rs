@@ -108,6 +108,9 @@ impl Chunk {
             (0, [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..] | [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..]) => {
                 "the data is compressed; end the file's name with .gz, .zst or .bz2, or decompress it".into()
             }
+            (0, [b'P', b'K', 3, 4, ..] | [b'P', b'A', b'R', b'1', 0x15, ..]) => {
+                "the file is a workbook, an archive or Parquet; save it as CSV".into()
+            }
             _ => reason.to_string(),
         };
         format!("{reason}: {}", quoted(line))

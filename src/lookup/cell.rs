@@ -38,5 +38,8 @@ impl Cell {
 
 #[cold]
 pub fn conflict(feature: &[u8]) -> Error {
-    failure!("the feature {} has two different weights, and an instance uses it; keep one of them", quoted(feature))
+    failure!(
+        "the feature {} has two different weights, and an instance uses it; keep one of them, or give the newer file its own --delta",
+        quoted(feature)
+    )
 }

@@ -4,19 +4,15 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::{Key, Site};
-use crate::budget::{KIB, MIB};
+use crate::budget::MIB;
 use crate::error::Result;
 use crate::exec::Job;
 use crate::format::rejected;
 use crate::format::sides::Content;
-use crate::format::weights::settle::HEAD_BYTES;
-use crate::io::chunks::Limits;
 use crate::io::compression::Compression;
-use crate::io::paths::FileSystem;
 use crate::io::source::Source;
 use crate::spec::{Inputs, Join, Scoring, Strategy};
 use crate::task::{manifest, properties};
-use crate::threads::in_parallel;
 use crate::usage;
 
 /// The bytes of weights in a bucket whose table stays in the cache.
@@ -28,8 +24,6 @@ const UNKNOWN_WEIGHTS: u64 = 1024 * MIB as u64;
 const MOST_BUCKETS: usize = 16_384;
 
 const OPTIONS_FILE: &str = "weightjoin-options";
-/// Reading a file's head on a cluster starts a JVM, so this many are read at once.
-const HEADS_AT_ONCE: usize = 4;
 
 /// The join job, then the sum job, which writes to `output`.
 pub fn jobs(scoring: &Scoring, join: Join, inputs: &Inputs, site: &Site, output: &Path) -> Result<Vec<Job>> {
@@ -62,26 +56,6 @@ pub fn rejected_job(site: &Site, output: &Path) -> Result<Job> {
 
 fn joined(site: &Site) -> PathBuf {
     site.intermediate.join("joined")
-}
-
-/// Settles the layouts that mappers cannot, because only the first split of a file has its head. A few more are read
-/// for the summary's sake, and on this machine all that can be read twice.
-pub fn settle_layouts(scoring: &Scoring, inputs: &Inputs, files: &dyn FileSystem, site: &Site) -> Result<()> {
-    let is_wanted = |&index: &usize| {
-        let (source, role) = (&inputs.weights[index], &inputs.roles[index]);
-        let may_be_split =
-            |size| size > site.smallest_split && Compression::of(&source.path) != Some(Compression::Gzip);
-        role.layout.get().is_none()
-            && source.size.is_some_and(|size| site.is_local || index < HEADS_AT_ONCE || may_be_split(size))
-    };
-    let wanted: Vec<usize> = (0..inputs.weights.len()).filter(is_wanted).collect();
-    let readers = if site.is_local { 1 } else { HEADS_AT_ONCE };
-    let settle = |&index: &usize| {
-        let mut stream = files.stream(&inputs.weights[index], Limits::within(site.task_memory, 128 * KIB))?;
-        inputs.settle(index, stream.peek(HEAD_BYTES)?, scoring).map(drop)
-    };
-    in_parallel(wanted.chunks(wanted.len().div_ceil(readers).max(1)), |share| share.iter().try_for_each(settle))
-        .map(drop)
 }
 
 impl Site {

@@ -176,7 +176,10 @@ impl<'a, S: Sink> Scorer<'a, S> {
     #[cold]
     fn no_intercept(&self) -> Error {
         let name = quoted(self.scoring.dialect.intercept.as_deref().unwrap_or_default());
-        failure!("the bias feature {name} has no weight; check --bias-feature, or give the intercept with --bias")
+        let place = if self.scoring.shape.models > 1 { " in the model or in its baseline" } else { "" };
+        failure!(
+            "the bias feature {name} has no weight{place}; check --bias-feature, or give the intercept with --bias"
+        )
     }
 
     /// How many terms the current instance has so far.
@@ -190,6 +193,12 @@ impl<'a, S: Sink> Scorer<'a, S> {
         if self.overflowed {
             return Err(failure!(
                 "a weight times its value overflows in the instance {}; scale them down",
+                quoted(head.id)
+            ));
+        }
+        if self.terms != self.matched + self.missing + u64::from(self.scoring.shape.needs.intercept) {
+            return Err(failure!(
+                "the intercept of {} did not arrive; give every step the same flags",
                 quoted(head.id)
             ));
         }

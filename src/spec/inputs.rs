@@ -1,19 +1,16 @@
 //! The files of a job, and what is known of each.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use super::Scoring;
 use crate::error::Result;
+use crate::format::weights::Origin;
 use crate::format::weights::layout::Layout;
 use crate::format::weights::settle::settle;
-use crate::format::weights::{Origin, WeightFormat, liblinear};
-use crate::io::chunks::Limits;
-use crate::io::lines::LineWriter;
 use crate::io::paths::{self, FileSystem};
 use crate::io::source::Source;
-use crate::usage;
 
 #[derive(Debug, Default)]
 pub struct Inputs {
@@ -72,35 +69,5 @@ impl Inputs {
         let known = &self.roles[index].layout;
         let settled = || settle(head, scoring.weight_column).map_err(|error| error.at(&self.weights[index]));
         known.get().map_or_else(|| settled().map(|layout| known.get_or_init(|| layout)), Ok)
-    }
-
-    /// Replaces each LIBLINEAR model with a table, which it writes in `directory` and hands to `place`.
-    pub fn rewrite_models(
-        &mut self,
-        scoring: &Scoring,
-        files: &dyn FileSystem,
-        limits: Limits,
-        directory: &Path,
-        mut place: impl FnMut(&Path) -> Result<Source>,
-    ) -> Result<()> {
-        let mut previous = None;
-        for (source, role) in self.weights.iter_mut().zip(&mut self.roles) {
-            // Deltas are tables, whatever their base is.
-            if scoring.weight_format != WeightFormat::Liblinear || role.origin.layer > 0 {
-                continue;
-            }
-            if previous.replace(role.origin) == Some(role.origin) {
-                return Err(usage!("a LIBLINEAR model is one file, but {source} is a second; name just the model"));
-            }
-            let table = directory.join(format!("liblinear-{}", role.origin.model));
-            liblinear::write_table(
-                &mut files.stream(source, limits)?,
-                scoring.needs_probability(),
-                &mut LineWriter::create(&table)?,
-            )?;
-            role.rewritten_from = Some(std::mem::replace(source, place(&table)?).into());
-            role.layout = Layout::default().into();
-        }
-        Ok(())
     }
 }

@@ -25,14 +25,16 @@ pub fn put_entry(out: &mut Vec<u8>, path: &Path, content: &Content) {
 pub fn look_up(manifest: &Path, uri: &OsStr) -> Result<Content> {
     let reading = || format!("cannot read {}", manifest.display());
     let escaped = uri.as_bytes().escape_ascii().to_string();
-    let mut best = None;
-    for line in BufReader::new(File::open(manifest).context(reading)?).lines() {
-        let line = line.context(reading)?;
-        let Some((content, path)) = line.split_once('\t') else { continue };
-        let closeness = Some((escaped.ends_with(path), path.len()));
-        if could_mean(path, &escaped) && closeness > best.as_ref().map(|(closeness, _)| *closeness) {
-            best = closeness.map(|closeness| (closeness, content.to_owned()));
+    let (mut lines, mut best) = (BufReader::new(File::open(manifest).context(reading)?), None);
+    let (name, mut line) = (format!("{}\n", escaped.rsplit('/').next().unwrap_or_default()), String::new());
+    while lines.read_line(&mut line).context(reading)? > 0 {
+        // Every mapper reads every line, so most must cost no more than this comparison.
+        if let Some((content, path)) = line.ends_with(&name).then(|| line[..line.len() - 1].split_once('\t')).flatten()
+        {
+            let closeness = (escaped.ends_with(path), path.len());
+            best = best.max(could_mean(path, &escaped).then(|| (closeness, content.to_owned())));
         }
+        line.clear();
     }
     let content = best.and_then(|(_, content)| serde_json::from_str(&content).ok());
     content

@@ -4,6 +4,7 @@ use super::lines;
 use super::ngrams::Ngrams;
 use crate::count::Count;
 use crate::error::Result;
+use crate::failure;
 use crate::io::chunks::Chunk;
 use crate::io::sort::{Record, SortBuffer, Sorted};
 use crate::io::words::filled_lines;
@@ -37,7 +38,8 @@ impl PairCounter {
                 ngrams.for_each(line, |pair| push(Record { rank: pair, payload: &[] }))?;
                 continue;
             }
-            let (pair, count) = lines::read(line).map_err(|error| error.at(chunk.place(at)))?;
+            let (pair, count) = lines::read(line)
+                .map_err(|error| failure!("{}: {error}; for plain text, add --ngrams K", chunk.place(at)))?;
             self.encoded.clear();
             count.encode(&mut self.encoded);
             push(Record { rank: pair, payload: &self.encoded })?;

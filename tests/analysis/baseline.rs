@@ -91,3 +91,11 @@ fn a_bad_baseline_fails_the_job() {
         }
     }
 }
+
+#[test]
+fn a_baseline_has_its_own_coverage() {
+    assert_eq!(evaluate_everywhere(&two_models("a\t2\n"), "--baseline old")["baseline"]["matched"], 1);
+    run(&two_models("z\t2\n"), &format!("evaluate {INPUTS} --baseline old"))
+        .succeeds()
+        .says("no feature has a weight in the baseline");
+}

@@ -56,3 +56,15 @@ fn what_needs_a_join_is_wrong_usage() {
     }
     run(&workspace, "evaluate").fails_as_usage().says("--instances");
 }
+
+#[test]
+fn a_probability_never_passes_for_the_score() {
+    let workspace = Workspace::with_job("A 2 1 a:1\n", "a\t1\n");
+    let score = |flags: &str| run(&workspace, &format!("score {INPUTS} --columns id,show,clk,{flags}")).succeeds();
+    score("probability --output alone");
+    run(&workspace, "evaluate --scores alone").fails().says("id,show,clk,probability");
+    workspace.write("swapped", score("probability,score").stdout);
+    run(&workspace, "evaluate --scores swapped").fails().says("fifth column");
+    score("score --negative-rate 0.1 --output sampled");
+    run(&workspace, "evaluate --scores sampled").succeeds().says("--negative-rate 0.1");
+}

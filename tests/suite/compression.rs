@@ -70,3 +70,18 @@ fn a_bad_line_is_placed_within_the_decompressed_text() {
     let instances = compress("gz", [INSTANCES, "L3 1 0 oops\n"].concat());
     job_on("log.gz", "weights").file("log.gz", instances).file("weights", WEIGHTS).fails_saying(&["log.gz:3:", "oops"]);
 }
+
+#[test]
+fn parts_that_are_read_side_by_side_keep_their_order() {
+    let (mut scenario, mut rows) = (job_on("parts", "weights").file("weights", WEIGHTS).on_every_path(), String::new());
+    // The first part is the slowest, and the rows of each are more than a thread may keep waiting in memory.
+    for (part, (suffix, lines)) in
+        [("bz2", 9000), ("gz", 3000), ("gz", 0), ("zst", 10), ("gz", 3000)].into_iter().enumerate()
+    {
+        let ids: Vec<_> = (0..lines).map(|line| format!("{part}-{line:0>99}")).collect();
+        rows.extend(ids.iter().map(|id| format!("{id}\t0.5\n")));
+        let text: String = ids.iter().map(|id| format!("{id} 1 0 a:1\n")).collect();
+        scenario = scenario.file(&format!("parts/{part}.{suffix}"), compress(suffix, text));
+    }
+    scenario.gives(rows);
+}

@@ -11,6 +11,7 @@ mod columns;
 mod compression;
 mod deltas;
 mod docs;
+mod easy_mistakes;
 mod emulator;
 mod gates;
 mod hadoop_jar;

@@ -85,11 +85,15 @@ impl Layout {
         if name.is_empty() || !has_weight {
             return match self.cells(line).all(|cell| cell.is_ok_and(|cell| cell.is_empty())) {
                 true => Ok(None),
-                false => Err(format!("expected {}; mend the line, or delete it if it is a title", self.form())),
+                false => Err(format!(
+                    "expected {}, but a field is missing; mend the line, or delete it if it is a title",
+                    self.form()
+                )),
             };
         }
         if self.column.is_none() && !cells.all(|cell| cell.is_ok_and(|cell| cell.is_empty())) {
-            let remedy = "for a wider table, give the weight's column with --weight-column N";
+            let remedy =
+                "for a wider table with the feature in its first column, give the weight's with --weight-column N";
             return Err(format!(
                 "expected {}, with no space in the feature and no more columns; {remedy}",
                 self.form()

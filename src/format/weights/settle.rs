@@ -6,7 +6,7 @@
 use bstr::ByteSlice;
 
 use super::layout::{Decimal, Layout, Separator, could_be_thousands};
-use super::titles::skippable;
+use super::titles::{is_pandas_default, skippable};
 use crate::budget::KIB;
 use crate::error::{Result, quoted};
 use crate::failure;
@@ -22,6 +22,10 @@ const FEATURE_HEADINGS: [&str; 5] = ["fea", "name", "term", "key", "sign"];
 pub fn settle(head: &[u8], column: Option<usize>) -> Result<Layout> {
     let head = if head.len() < HEAD_BYTES { head } else { &head[..line_start(head, HEAD_BYTES)] };
     let lines: Vec<&[u8]> = filled_lines(head, 0).map(|(_, line)| line).take(HEAD_LINES).collect();
+    if matches!(lines[..], [first, second, ..] if first.starts_with(b"solver_type ") && second.starts_with(b"nr_class "))
+    {
+        return Err(failure!("this is a LIBLINEAR model; add --weight-format liblinear"));
+    }
     let is_plain =
         |line: &&[u8]| !line.starts_with(b"\"") && line.contains(&b'\t') && is_weight(&Layout::default(), line);
     if column.is_none() && lines.iter().all(is_plain) {
@@ -51,7 +55,8 @@ fn widened(layout: &Layout) -> Layout {
 
 fn is_weight(layout: &Layout, line: &[u8]) -> bool {
     let with = |decimal| Layout { decimal, ..layout.clone() }.read(line).is_ok_and(|row| row.is_some());
-    with(layout.decimal) || (layout.separator == Separator::Semicolon && with(Decimal::Point))
+    !is_pandas_default(line)
+        && (with(layout.decimal) || (layout.separator == Separator::Semicolon && with(Decimal::Point)))
 }
 
 /// False for a title such as `Model 7 weights`, whose words could be a wide row, above rows that have tabs.
@@ -118,9 +123,10 @@ fn has_row_numbers(layout: &Layout, lines: &[&[u8]]) -> bool {
         .map(|line| shifted.leading_cells(line))
         .collect();
     let header = lines[..first].last().map(|line| (shifted.leading_cells(line), line));
-    let is_unnamed = header.is_some_and(|(cells, line)| match cells.len() < rows[0].len() {
-        true => line.starts_with(b"\"") && lines[first].starts_with(b"\"") && cells.len() + 1 == rows[0].len(),
-        false => cells[0].is_empty(),
+    let is_unnamed = header.is_some_and(|(cells, line)| match cells.len() + 1 == rows[0].len() {
+        true if line.starts_with(b"\"") => lines[first].starts_with(b"\""),
+        true => rows[0][0] == b"1" && rows.iter().all(|cells| layout.number(&cells[1]).is_none()),
+        false => cells.len() >= rows[0].len() && matches!(&cells[0][..], b"" | b"index" | b"Unnamed: 0"),
     });
     let are_names = rows.iter().any(|cells| layout.number(&cells[1]).is_none())
         || rows.iter().all(|cells| cells[1].iter().all(u8::is_ascii_digit));
@@ -135,8 +141,9 @@ fn check_row_numbers(layout: &Layout, header: Option<&[u8]>, lines: &[&[u8]]) ->
         lines.iter().filter(|line| is_weight(layout, line)).map(|line| layout.leading_cells(line)).collect();
     let counts_from = |first: u64| (first..).zip(&rows).all(|(number, cells)| parse_integer(&cells[0]) == Some(number));
     let has_names = rows.iter().any(|cells| cells[0].is_empty() || layout.number(&cells[1]).is_none());
-    let heading =
-        header.map(|line| layout.leading_cells(line)).and_then(|cells| cells.into_iter().find(|cell| !cell.is_empty()));
+    let heading = header
+        .map(|line| layout.leading_cells(line))
+        .and_then(|cells| cells.into_iter().nth_back(rows.first()?.len().checked_sub(2)?));
     let is_named =
         heading.is_some_and(|text| FEATURE_HEADINGS.iter().any(|usual| text.to_ascii_lowercase().contains_str(usual)));
     if has_names || is_named || counts_from(0) || counts_from(1) {

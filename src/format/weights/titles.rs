@@ -54,8 +54,7 @@ fn classify(layout: &Layout, line: &[u8], rows_have_tabs: bool) -> Above {
         _ if line.starts_with(b"# ") || line.starts_with(b"sep=") => Above::Title,
         // R's heading for a vector.
         [only] if layout.has_quotes && is_lone && only == b"x" => Above::Header { is_usual: true },
-        // The heading of a pandas Series that has no name.
-        [name, weight] if name.is_empty() && weight == b"0" => Above::Header { is_usual: true },
+        _ if is_pandas_default(line) => Above::Header { is_usual: true },
         [only] => match &words(only)[..] {
             [_] if has_digit(only) && only.find_byteset(b",;").is_some() => Above::Damaged,
             [_] => Above::Word,
@@ -83,6 +82,11 @@ fn classify(layout: &Layout, line: &[u8], rows_have_tabs: bool) -> Above {
             None => Above::Word,
         },
     }
+}
+
+/// The header of a Series, or of a frame of pairs, whose columns have no names.
+pub fn is_pandas_default(line: &[u8]) -> bool {
+    matches!(line, [b',' | b';' | b'\t', b'0'] | [b',' | b';', b'0', b',' | b';', b'1'])
 }
 
 fn has_digit(cell: &[u8]) -> bool {

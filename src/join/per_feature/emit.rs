@@ -41,11 +41,10 @@ impl Emitter for FeatureEmitter<'_> {
                 self.random = Xoshiro256PlusPlus::seed_from_u64(xxh3_64(id));
             }
             self.terms += terms.len() as u64;
-            let intercept = terms.clone().last().filter(|_| self.shape.needs.intercept && head.is_some());
-            for index in terms {
+            for (index, term) in batch.rows.terms(terms, self.shape.needs.intercept && head.is_some()) {
                 let salt = self.salts.map(|of| Salt { number: self.random.random_range(0..of), of });
                 let key = FeatureKey { feature: batch.names[index].of(text), salt };
-                wire::put_use(&mut self.out.buffer, key, id, batch.rows.term(index, Some(index) == intercept));
+                wire::put_use(&mut self.out.buffer, key, id, term);
                 self.out.flush_if_full()?;
             }
             if let Some(head) = head {

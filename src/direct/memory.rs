@@ -23,7 +23,7 @@ const MOST_BUCKETS: usize = 1024;
 
 /// Sizes are in bytes.
 #[derive(Clone, Copy, Debug)]
-pub struct Layout {
+pub struct MemoryPlan {
     pub threads: usize,
     pub limits: Limits,
     /// The table of all weights, if they fit.
@@ -38,13 +38,13 @@ pub struct Layout {
     pub workspace: usize,
 }
 
-impl Layout {
+impl MemoryPlan {
     pub fn check_descriptors() -> Result<()> {
         require_descriptors(OTHER_DESCRIPTORS + 2, "the direct engine")
     }
 
     /// `reserved` bytes are left to the sinks.
-    pub fn new(memory: Size, reserved: Size, most_threads: usize, files: usize) -> Result<Layout> {
+    pub fn new(memory: Size, reserved: Size, most_threads: usize, files: usize) -> Result<MemoryPlan> {
         let minimum = Size((fixed_cost(files + 1) + SMALLEST_USABLE).next_multiple_of(MIB));
         if memory < minimum {
             return Err(usage!("--memory {memory} is too small: the minimum is {minimum}"));
@@ -58,7 +58,7 @@ impl Layout {
         let (filter, held_rows, workspace) =
             ((usable / 40).min(256 * MIB), usable / 32 / threads, usable / 8 / threads);
         let used_features = all_weights - 2 * filter - threads * (held_rows + workspace);
-        Ok(Layout { threads, limits, all_weights, used_features, filter, held_rows, workspace })
+        Ok(MemoryPlan { threads, limits, all_weights, used_features, filter, held_rows, workspace })
     }
 
     /// The most text of weights that is worth trying to load whole.
@@ -68,7 +68,9 @@ impl Layout {
 
     /// How many buckets to use for weights of this size.
     pub fn buckets(&self, weight_bytes: Option<u64>) -> usize {
-        let wanted = weight_bytes.map_or(MOST_BUCKETS, |bytes| (bytes / BUCKET_WEIGHTS) as usize).max(4 * self.threads);
+        // A table of short names is several times the size of their text.
+        let each = BUCKET_WEIGHTS.min(self.workspace as u64 / 4);
+        let wanted = weight_bytes.map_or(MOST_BUCKETS, |bytes| (bytes / each) as usize).max(4 * self.threads);
         wanted.min(self.workspace / SMALLEST_BUFFER).clamp(1, MOST_BUCKETS)
     }
 
