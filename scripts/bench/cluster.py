@@ -14,7 +14,6 @@ import re
 import shlex
 import statistics
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass
@@ -23,7 +22,7 @@ from pathlib import Path
 from contenders import HERE, Job, check_exact, check_row_count
 from measure import Command, Failure, measure
 from report import Machine
-from run import progress
+from run import exit_with, progress
 from workloads import WORKLOADS, Dataset
 
 REDUCERS = 2
@@ -240,9 +239,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (Failure, OSError, subprocess.CalledProcessError) as error:
-        sys.exit(f"cluster.py: {error}")
-    except KeyboardInterrupt:
-        sys.exit(130)
+    exit_with(main)

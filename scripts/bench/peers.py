@@ -14,6 +14,7 @@ import sys
 import tempfile
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 
 def has_numeric_features(weights: Path) -> bool:
@@ -26,13 +27,18 @@ def literal(path: Path | str) -> str:
     return "'" + str(path).replace("'", "''") + "'"
 
 
-def duckdb(instances: Path, weights: Path, output: Path, memory: int | None, temp: str) -> None:
+def connect_duckdb(temp: str) -> Any:
     import duckdb  # type: ignore[import-not-found, unused-ignore]
 
-    key = "UBIGINT" if has_numeric_features(weights) else "VARCHAR"
     db = duckdb.connect()
     db.execute(f"SET temp_directory={literal(temp)}; SET preserve_insertion_order=false")
     db.execute("SET enable_progress_bar=false")
+    return db
+
+
+def duckdb(instances: Path, weights: Path, output: Path, memory: int | None, temp: str) -> None:
+    key = "UBIGINT" if has_numeric_features(weights) else "VARCHAR"
+    db = connect_duckdb(temp)
     # Its estimate for the unnested side is too low, so left alone it builds on the larger side.
     db.execute("SET disabled_optimizers='build_side_probe_side,join_order'")
     if memory:

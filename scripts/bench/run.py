@@ -13,7 +13,7 @@ import json
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import report
@@ -26,6 +26,16 @@ PROJECT = Path(__file__).resolve().parents[2]
 
 def progress(message: str) -> None:
     print(message, file=sys.stderr)
+
+
+def exit_with(main: Callable[[], int | None]) -> None:
+    """Runs a script. An expected failure ends it with one line, and Ctrl-C with none."""
+    try:
+        sys.exit(main())
+    except (Failure, OSError, subprocess.CalledProcessError) as error:
+        sys.exit(f"{Path(sys.argv[0]).name}: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 def build() -> Path:
@@ -116,9 +126,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (OSError, subprocess.CalledProcessError) as error:
-        sys.exit(f"run.py: {error}")
-    except KeyboardInterrupt:
-        sys.exit(130)
+    exit_with(main)

@@ -10,13 +10,12 @@ Every run's output is checked for its number of instances.
 import argparse
 import random
 import re
-import sys
 import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from measure import Failure, measure
-from run import build, progress
+from run import build, exit_with, progress
 
 INSTANCES, WEIGHTS = 50_000, 1_000_000
 DELTA_WEIGHTS = 10_000
@@ -97,7 +96,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except (Failure, OSError) as error:
-        sys.exit(f"scale.py: {error}")
+    exit_with(main)

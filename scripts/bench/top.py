@@ -21,7 +21,7 @@ import oracle
 import report
 from contenders import CONTENDERS, HERE
 from measure import Command, Failure, Series, measure, warm
-from run import build, progress
+from run import build, exit_with, progress
 
 OURS = "weightjoin"
 PEERS = ("duckdb", "pipe")
@@ -155,9 +155,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (OSError, subprocess.CalledProcessError) as error:
-        sys.exit(f"top.py: {error}")
-    except KeyboardInterrupt:
-        sys.exit(130)
+    exit_with(main)

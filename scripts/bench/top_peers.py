@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 
-from peers import literal
+from peers import connect_duckdb, literal
 
 PIPE = r"""
     awk '{ for (i = 1; i < NF; i++) { print $i "\t" $(i+1); if (i + 1 < NF) print $i " " $(i+1) "\t" $(i+2) } }' "$1" |
@@ -24,12 +24,8 @@ PIPE = r"""
 
 
 def duckdb(text: str, output: str) -> None:
-    import duckdb  # type: ignore[import-not-found, unused-ignore]
-
     with tempfile.TemporaryDirectory() as temp:
-        db = duckdb.connect()
-        db.execute(f"SET temp_directory={literal(temp)}; SET preserve_insertion_order=false")
-        db.execute("SET enable_progress_bar=false")
+        db = connect_duckdb(temp)
         db.execute(f"""
             COPY (
                 WITH lines AS (
