@@ -1,21 +1,64 @@
-//! Turns the cells of binary rows into Arrow's arrays, for the writer.
+//! Turns binary rows into Arrow's record batches, for the Parquet writer or for a caller that takes them as they are.
 
 use std::sync::Arc;
 
 use arrow_array::builder::PrimitiveBuilder;
 use arrow_array::types::*;
-use arrow_array::{ArrayRef, BinaryArray, StringArray};
-use arrow_schema::DataType;
+use arrow_array::{ArrayRef, BinaryArray, RecordBatch, StringArray};
+use arrow_schema::extension::EXTENSION_TYPE_NAME_KEY;
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
 
 use super::typed::Restorer;
-use crate::base::codec::damaged;
+use crate::base::codec::{Decoder, damaged};
 use crate::base::error::Result;
-use crate::format::rows::{ColumnType, IntegerType, UUID_TYPE};
+use crate::format::rows::binary::{read_cell, read_row};
+use crate::format::rows::{ColumnType, IntegerType, OutputColumn, UUID_TYPE};
 
 /// A column's cell in each row, which is `None` for a null.
 type Cells<'a> = [Option<&'a [u8]>];
 
-pub enum ArrayMaker {
+/// How Arrow marks a field of UUIDs.
+pub const UUID_EXTENSION: &str = "arrow.uuid";
+
+pub struct BatchMaker {
+    pub schema: SchemaRef,
+    makers: Vec<ArrayMaker>,
+}
+
+impl BatchMaker {
+    pub fn new(columns: &[OutputColumn]) -> Result<BatchMaker> {
+        let makers: Vec<_> =
+            columns.iter().map(|column| ArrayMaker::new(&column.column_type)).collect::<Result<_>>()?;
+        let mut fields = Vec::new();
+        for (column, maker) in columns.iter().zip(&makers) {
+            let mut field = Field::new(String::from_utf8_lossy(&column.name), maker.data_type(), column.is_nullable);
+            if column.column_type == ColumnType::Uuid {
+                field.metadata_mut().insert(EXTENSION_TYPE_NAME_KEY.to_owned(), UUID_EXTENSION.to_owned());
+            }
+            fields.push(field);
+        }
+        Ok(BatchMaker { schema: Arc::new(Schema::new(fields)), makers })
+    }
+
+    /// Takes whole rows, in the form of `format::rows::binary`.
+    pub fn make(&self, rows: &[u8]) -> Result<RecordBatch> {
+        let mut columns = vec![Vec::new(); self.makers.len()];
+        let mut rows = Decoder::new(rows);
+        while !rows.is_empty() {
+            let mut cells = read_row(&mut rows)?;
+            for column in &mut columns {
+                column.push(read_cell(&mut cells)?);
+            }
+            if !cells.is_empty() {
+                return Err(damaged());
+            }
+        }
+        let arrays = self.makers.iter().zip(columns).map(|(maker, cells)| maker.make(&cells)).collect::<Result<_>>()?;
+        RecordBatch::try_new(self.schema.clone(), arrays).map_err(|_| damaged())
+    }
+}
+
+enum ArrayMaker {
     Text,
     Numbers(DataType),
     /// It comes with the cell that stands for a null.
@@ -23,7 +66,7 @@ pub enum ArrayMaker {
 }
 
 impl ArrayMaker {
-    pub fn new(column_type: &ColumnType) -> Result<ArrayMaker> {
+    fn new(column_type: &ColumnType) -> Result<ArrayMaker> {
         Ok(match column_type {
             ColumnType::Text => ArrayMaker::Text,
             ColumnType::Float => ArrayMaker::Numbers(DataType::Float64),
@@ -42,7 +85,7 @@ impl ArrayMaker {
         Ok(ArrayMaker::Other(restorer, null))
     }
 
-    pub fn data_type(&self) -> DataType {
+    fn data_type(&self) -> DataType {
         match self {
             ArrayMaker::Text => DataType::Utf8,
             ArrayMaker::Numbers(data_type) => data_type.clone(),
@@ -50,7 +93,7 @@ impl ArrayMaker {
         }
     }
 
-    pub fn make(&self, cells: &Cells) -> Result<ArrayRef> {
+    fn make(&self, cells: &Cells) -> Result<ArrayRef> {
         match self {
             ArrayMaker::Text => {
                 let bytes: BinaryArray = cells.iter().copied().collect();

@@ -12,21 +12,19 @@ use super::footer::{self, COLUMN_MEMORY, Footer};
 use super::memory::{Cost, Form, reader_memory};
 use super::pages::{Layout, chunk_start};
 use super::row_group::RowGroupReader;
-use super::schema::{self, StoredColumn, has_cells};
+use super::rows::TableNames;
+use super::schema::{self, StoredColumn, has_cells, is_fractional};
 use super::typed::{converter, normalized, type_name};
 use crate::bad_data;
-use crate::base::error::{Error, Result, quoted};
+use crate::base::error::{Error, Result};
 use crate::format::parquet::{Footprint, ParquetFile, Projection, RowGroup};
 use crate::spec::roles::TableColumn;
 
 pub struct OpenFile {
     pub file: Arc<File>,
-    name: String,
-    /// The name as it stands in the id of a row.
-    pub address: Vec<u8>,
+    pub names: Arc<TableNames>,
     pub stored: Vec<StoredColumn>,
     footer: Footer,
-    columns: Vec<TableColumn>,
     /// The number of rows ahead of each row group, and at the end that of all rows.
     first_rows: Vec<u64>,
 }
@@ -42,16 +40,8 @@ impl OpenFile {
             is_uuid: column.stored.get_basic_info().logical_type_ref() == Some(&LogicalType::Uuid),
             ..TableColumn::default()
         };
-        let columns = stored.iter().map(describe).collect();
-        Ok(OpenFile {
-            file: Arc::new(file),
-            name: name.into(),
-            address: address(name),
-            stored,
-            footer,
-            columns,
-            first_rows,
-        })
+        let names = Arc::new(TableNames::new(name, stored.iter().map(describe).collect()));
+        Ok(OpenFile { file: Arc::new(file), names, stored, footer, first_rows })
     }
 
     pub fn metadata(&self) -> &ParquetMetaData {
@@ -67,47 +57,17 @@ impl OpenFile {
     }
 
     pub fn row_group_place(&self, row_group: usize) -> String {
-        format!("{}, row group {}", self.name, row_group + 1)
-    }
-
-    pub fn row_place(&self, position: u64) -> String {
-        format!("{}, row {}", self.name, position + 1)
-    }
-
-    pub fn column_name(&self, position: usize) -> String {
-        quoted(&self.columns[position].name)
+        format!("{}, row group {}", self.names.table, row_group + 1)
     }
 
     /// Names the file, the row group and the column in an error.
     pub fn in_chunk(&self, error: Error, row_group: usize, position: usize) -> Error {
-        error.at(format!("{}, column {}", self.row_group_place(row_group), self.column_name(position)))
+        error.at(format!("{}, column {}", self.row_group_place(row_group), self.names.column(position)))
     }
 
     /// The column's Arrow field, if its type can be read in this form.
     pub fn field(&self, position: usize, form: Form) -> Result<&Field> {
-        let column = &self.stored[position];
-        let name = || self.column_name(position);
-        let error = match (&column.field, form) {
-            (Some(field), Form::Cells) if has_cells(field.data_type()) => return Ok(field),
-            (Some(field), Form::Typed) if can_be_restored(field.data_type()) => return Ok(field),
-            (Some(field), Form::Cells) => bad_data!(
-                "the column {} has the type {}, which cannot be read; write it as text, numbers, booleans, dates or \
-                 times, or as a list or a map of those, or leave it out",
-                name(),
-                type_name(field.data_type())
-            ),
-            (Some(field), Form::Typed) => bad_data!(
-                "the column {} has the type {}, which cannot be copied; write it as text, or leave it out",
-                name(),
-                type_name(field.data_type())
-            ),
-            (None, _) => bad_data!(
-                "the column {} has intervals, 128-bit integers or another type that cannot be read; write it as text \
-                 or as a number, or leave it out",
-                name()
-            ),
-        };
-        Err(error.at(&self.name))
+        readable(self.stored[position].field.as_ref(), form, &self.names, position)
     }
 
     /// A chunk whose sizes are sane, and whose codec is known.
@@ -154,14 +114,11 @@ impl OpenFile {
 
 impl ParquetFile for OpenFile {
     fn columns(&self) -> &[TableColumn] {
-        &self.columns
+        &self.names.columns
     }
 
     fn is_fractional(&self, position: usize) -> bool {
-        self.stored[position].field.as_ref().is_some_and(|field| match field.data_type() {
-            DataType::Decimal128(_, scale) | DataType::Decimal256(_, scale) => *scale > 0,
-            other => other.is_floating(),
-        })
+        self.stored[position].field.as_ref().is_some_and(|field| is_fractional(field.data_type()))
     }
 
     fn rows(&self) -> u64 {
@@ -178,7 +135,7 @@ impl ParquetFile for OpenFile {
         for (form, position) in wanted() {
             self.field(position, form)?;
         }
-        let file_memory = self.metadata().memory_size() + self.columns.len() * COLUMN_MEMORY;
+        let file_memory = self.metadata().memory_size() + self.stored.len() * COLUMN_MEMORY;
         let mut footprint = Footprint { file_memory, ..Footprint::default() };
         for row_group in (0..self.row_groups()).filter(|&row_group| self.rows_in(row_group) > 0) {
             let mut costs = Vec::new();
@@ -215,17 +172,30 @@ pub fn positions(projection: &Projection, form: Form) -> Vec<usize> {
     positions
 }
 
-/// An id is one field of a line, so it has no control character and does not begin with a space.
-fn address(name: &str) -> Vec<u8> {
-    let mut address = Vec::new();
-    for (index, byte) in name.bytes().enumerate() {
-        if byte < b' ' || (index == 0 && byte == b' ') {
-            address.extend_from_slice(percent_encoding::percent_encode_byte(byte).as_bytes());
-        } else {
-            address.push(byte);
-        }
-    }
-    address
+/// The `field` of a column, if it has one whose type can be read in this form.
+pub fn readable<'a>(field: Option<&'a Field>, form: Form, names: &TableNames, position: usize) -> Result<&'a Field> {
+    let name = || names.column(position);
+    let error = match (field, form) {
+        (Some(field), Form::Cells) if has_cells(field.data_type()) => return Ok(field),
+        (Some(field), Form::Typed) if can_be_restored(field.data_type()) => return Ok(field),
+        (Some(field), Form::Cells) => bad_data!(
+            "the column {} has the type {}, which cannot be read; write it as text, numbers, booleans, dates or \
+                 times, or as a list or a map of those, or leave it out",
+            name(),
+            type_name(field.data_type())
+        ),
+        (Some(field), Form::Typed) => bad_data!(
+            "the column {} has the type {}, which cannot be copied; write it as text, or leave it out",
+            name(),
+            type_name(field.data_type())
+        ),
+        (None, _) => bad_data!(
+            "the column {} has intervals, 128-bit integers or another type that cannot be read; write it as text \
+                 or as a number, or leave it out",
+            name()
+        ),
+    };
+    Err(error.at(&names.table))
 }
 
 fn can_be_restored(data_type: &DataType) -> bool {

@@ -62,14 +62,14 @@ impl RowGroupReader {
     fn decode(&mut self, first_row: u64, rows: usize) -> Result<DecodedRows> {
         let mut cells: Vec<(usize, Decoded)> = Vec::with_capacity(self.cell_makers.len());
         for ((position, array), maker) in self.cells.next(rows)?.into_iter().zip(&mut self.cell_makers) {
-            let column = |error: Error| error.at(format!("column {}", self.file.column_name(position)));
+            let column = |error: Error| error.at(format!("column {}", self.file.names.column(position)));
             cells.push((position, maker.make(&array).map_err(column)?));
         }
         let mut typed = Vec::with_capacity(self.converters.len());
         for ((position, array), converter) in self.typed.next(rows)?.into_iter().zip(&self.converters) {
             typed.push((position, converter.convert_columns(&[array]).map_err(damaged)?));
         }
-        Ok(DecodedRows { file: self.file.clone(), first_row, count: rows, cells, typed })
+        Ok(DecodedRows { names: self.file.names.clone(), first_row, count: rows, cells, typed })
     }
 }
 

@@ -5,15 +5,43 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::decoded::Decoded;
-use super::file::OpenFile;
 use crate::base::error::{Error, Result, quoted};
 use crate::base::number::put_integer;
 use crate::format::records::Records;
 use crate::format::table::cells::{Column, TableRows};
+use crate::spec::roles::TableColumn;
 use crate::{bad_data, corrupt};
 
+/// What messages and ids call a file or a data frame, its rows and its columns.
+pub struct TableNames {
+    pub table: String,
+    /// What stands ahead of a row's number in its id.
+    pub id_prefix: Vec<u8>,
+    pub columns: Vec<TableColumn>,
+}
+
+impl TableNames {
+    pub fn new(table: &str, columns: Vec<TableColumn>) -> TableNames {
+        // An id is one field of a line, so it has no control character and does not begin with a space.
+        let mut id_prefix = Vec::new();
+        for (index, byte) in table.bytes().enumerate() {
+            if byte < b' ' || (index == 0 && byte == b' ') {
+                id_prefix.extend_from_slice(percent_encoding::percent_encode_byte(byte).as_bytes());
+            } else {
+                id_prefix.push(byte);
+            }
+        }
+        id_prefix.push(b':');
+        TableNames { table: table.into(), id_prefix, columns }
+    }
+
+    pub fn column(&self, position: usize) -> String {
+        quoted(&self.columns[position].name)
+    }
+}
+
 pub struct DecodedRows {
-    pub file: Arc<OpenFile>,
+    pub names: Arc<TableNames>,
     /// The number of the file's rows that are ahead of these.
     pub first_row: u64,
     pub count: usize,
@@ -50,8 +78,7 @@ impl Records for DecodedRows {
     }
 
     fn put_address(&self, at: usize, out: &mut Vec<u8>) {
-        out.extend_from_slice(&self.file.address);
-        out.push(b':');
+        out.extend_from_slice(&self.names.id_prefix);
         put_integer(out, self.position(at));
     }
 
@@ -60,7 +87,7 @@ impl Records for DecodedRows {
         let mut line = Vec::new();
         put_joined(&mut line, 0..self.cells.len(), |index, line| {
             let (position, decoded) = &self.cells[index];
-            line.extend_from_slice(self.file.stored[*position].stored.name().as_bytes());
+            line.extend_from_slice(&self.names.columns[*position].name);
             line.push(b'=');
             put_cell(line, &decoded.column(), at);
         });
@@ -71,7 +98,8 @@ impl Records for DecodedRows {
     }
 
     fn bad_record(&self, at: usize, reason: &str) -> Error {
-        bad_data!("{reason}: {}", quoted(&self.text(at))).at(self.file.row_place(self.position(at)))
+        let place = format!("{}, row {}", self.names.table, self.position(at) + 1);
+        bad_data!("{reason}: {}", quoted(&self.text(at))).at(place)
     }
 }
 

@@ -129,3 +129,11 @@ fn is_single(data_type: &DataType) -> bool {
         || matches!(data_type, Null | Boolean | Utf8 | Binary | FixedSizeBinary(_))
         || matches!(data_type, Date32 | Timestamp(..) | Time32(_) | Time64(_))
 }
+
+/// Whether the type holds single numbers that need not be whole.
+pub fn is_fractional(data_type: &DataType) -> bool {
+    match data_type {
+        DataType::Decimal128(_, scale) | DataType::Decimal256(_, scale) => *scale > 0,
+        other => other.is_floating(),
+    }
+}

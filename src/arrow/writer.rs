@@ -6,9 +6,7 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use arrow_array::RecordBatch;
-use arrow_schema::extension::EXTENSION_TYPE_NAME_KEY;
-use arrow_schema::{Field, Schema, SchemaRef};
+use arrow_schema::Schema;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::arrow::{ArrowSchemaConverter, ArrowWriter};
 use parquet::basic::{Compression, LogicalType, Type as Physical};
@@ -16,13 +14,11 @@ use parquet::errors::{ParquetError, Result as ParquetResult};
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::schema::types::{ColumnPath, SchemaDescriptor, Type};
 
-use super::arrays::ArrayMaker;
+use super::arrays::BatchMaker;
 use super::schema::schema_of;
 use crate::base::budget::{Budget, KIB, MIB, Size};
-use crate::base::codec::{Decoder, damaged};
 use crate::base::error::{Error, Result};
 use crate::format::parquet::ParquetWriter;
-use crate::format::rows::binary::{read_cell, read_row};
 use crate::format::rows::{ColumnType, OutputColumn};
 use crate::output::writer::LineWriter;
 use crate::{bad_data, resource};
@@ -39,8 +35,7 @@ const LARGEST_DICTIONARY: usize = MIB / 4;
 
 pub struct Writer<'a> {
     writer: ArrowWriter<Destination<'a>>,
-    schema: SchemaRef,
-    makers: Vec<ArrayMaker>,
+    maker: BatchMaker,
     memory: usize,
     row_group_memory: usize,
     footer_memory: usize,
@@ -48,18 +43,8 @@ pub struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub fn new(columns: &[OutputColumn], memory: usize, out: &'a mut LineWriter) -> Result<Writer<'a>> {
-        let makers: Vec<_> =
-            columns.iter().map(|column| ArrayMaker::new(&column.column_type)).collect::<Result<_>>()?;
-        let mut fields = Vec::new();
-        for (column, maker) in columns.iter().zip(&makers) {
-            let mut field = Field::new(String::from_utf8_lossy(&column.name), maker.data_type(), column.is_nullable);
-            if column.column_type == ColumnType::Uuid {
-                field.metadata_mut().insert(EXTENSION_TYPE_NAME_KEY.to_owned(), "arrow.uuid".to_owned());
-            }
-            fields.push(field);
-        }
-        let schema = Arc::new(Schema::new(fields));
-
+        let maker = BatchMaker::new(columns)?;
+        let schema = maker.schema.clone();
         let column_writers = schema.flattened_fields().len() * COLUMN_WRITER;
         if column_writers > memory / 2 {
             return Err(too_little_memory(&format!("{} columns", columns.len()), memory));
@@ -72,15 +57,16 @@ impl<'a> Writer<'a> {
         let properties = properties(columns, row_group_memory / schema.flattened_fields().len());
         let stored = stored_schema(columns, &schema).map_err(failure)?;
         let options = ArrowWriterOptions::new().with_properties(properties).with_parquet_schema(stored);
-        let writer = ArrowWriter::try_new_with_options(Destination(out), schema.clone(), options).map_err(failure)?;
-        Ok(Writer { writer, schema, makers, memory, row_group_memory, footer_memory })
+        let writer = ArrowWriter::try_new_with_options(Destination(out), schema, options).map_err(failure)?;
+        Ok(Writer { writer, maker, memory, row_group_memory, footer_memory })
     }
 
     fn check_footer(&self) -> Result<()> {
         let row_groups = self.writer.flushed_row_groups();
         let chunks = row_groups.first().map_or(0, |first| first.num_columns() * row_groups.len());
         if chunks * CHUNK_METADATA > self.footer_memory {
-            let what = format!("the footer for {} columns in {} row groups", self.makers.len(), row_groups.len());
+            let columns = self.maker.schema.fields().len();
+            let what = format!("the footer for {} columns in {} row groups", columns, row_groups.len());
             return Err(too_little_memory(&what, self.memory));
         }
         Ok(())
@@ -125,20 +111,7 @@ fn properties(columns: &[OutputColumn], column_memory: usize) -> WriterPropertie
 
 impl ParquetWriter for Writer<'_> {
     fn write(&mut self, rows: &[u8]) -> Result<()> {
-        let mut columns = vec![Vec::new(); self.makers.len()];
-        let mut rows = Decoder::new(rows);
-        while !rows.is_empty() {
-            let mut cells = read_row(&mut rows)?;
-            for column in &mut columns {
-                column.push(read_cell(&mut cells)?);
-            }
-            if !cells.is_empty() {
-                return Err(damaged());
-            }
-        }
-        let arrays = self.makers.iter().zip(columns).map(|(maker, cells)| maker.make(&cells)).collect::<Result<_>>()?;
-        let batch = RecordBatch::try_new(self.schema.clone(), arrays).map_err(|_| damaged())?;
-        self.writer.write(&batch).map_err(failure)?;
+        self.writer.write(&self.maker.make(rows)?).map_err(failure)?;
         if self.writer.memory_size() >= self.row_group_memory {
             self.writer.flush().map_err(failure)?;
         }

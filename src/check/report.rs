@@ -33,13 +33,14 @@ impl Report {
 
     /// Describes one side of the job. `readings` say how its files are read.
     pub fn add_side(&mut self, label: &str, sources: &[Source], readings: &[String]) {
-        let files = if sources.len() == 1 { "file" } else { "files" };
+        let kind = if sources.iter().any(|source| source.data_frame.is_some()) { "input" } else { "file" };
+        let plural = if sources.len() == 1 { "" } else { "s" };
         let size = match (total_size(sources), estimated_size(sources)) {
             (Some(bytes), _) => HumanBytes(bytes).to_string(),
             (None, Some(bytes)) => format!("perhaps {} when decompressed", HumanBytes(bytes)),
             (None, None) => "of unknown size".into(),
         };
-        self.add(label, format_args!("{} {files}, {size}", sources.len()));
+        self.add(label, format_args!("{} {kind}{plural}, {size}", sources.len()));
         for reading in readings {
             self.add("  read as", reading);
         }

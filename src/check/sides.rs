@@ -323,6 +323,7 @@ impl WeightSide {
             let mut reading = match role.layout.get() {
                 Some(layout) => format!("{source}: a table with {layout}"),
                 None if role.model_header.is_some() => format!("{source}: a model file"),
+                None if source.data_frame.is_some() => format!("{source}: a data frame"),
                 None if self.parquet_files.contains(&index) => format!("{source}: Parquet"),
                 None => continue,
             };

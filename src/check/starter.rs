@@ -193,7 +193,7 @@ impl Survey {
                     }
                     traits.push(found);
                 }
-                (file.columns().to_vec(), "Parquet")
+                (file.columns().to_vec(), if source.data_frame.is_some() { "a data frame" } else { "Parquet" })
             }
             StoredFile::Text(stream) => {
                 let header = if is_table { delimited::find_header(stream, &|_| 0)? } else { table_header(stream)? };

@@ -11,7 +11,7 @@ use super::terminal::{self, Machine};
 use super::{choice, summary};
 use crate::base::error::Result;
 use crate::run;
-use crate::spec::{Combine, Engine, TopSpec};
+use crate::spec::{Combine, Engine, InputPaths, TopSpec};
 
 #[derive(Args)]
 pub struct TopFlags {
@@ -53,9 +53,10 @@ impl TopFlags {
             item_column: self.item_column.as_ref().map(bytes),
             value_column: self.value_column.as_ref().map(bytes),
         };
+        let paths = InputPaths { instances: self.input.clone(), ..InputPaths::default() };
         let output = output(directory, spec.selection.output, engine)?;
         let report = terminal::run(machine, shows_bar(&output, engine), |context| {
-            run::top(&spec, &self.input, output, engine, context)
+            run::top(&spec, &paths, output, engine, context)
         })?;
         conclude(&report, summary::print_top)
     }

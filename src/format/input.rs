@@ -152,8 +152,9 @@ impl<'a> Input<'a> {
 
 /// The error for Parquet instances in a job that expects lines.
 pub fn needs_roles(source: &Source) -> Error {
+    let what = if source.data_frame.is_some() { "the data frame is a table" } else { "the file is a Parquet table" };
     bad_data!(
-        "{source}: the file is a Parquet table; say which columns give features, with --categorical, --numeric, \
+        "{source}: {what}; say which columns give features, with --categorical, --numeric, \
          --features or --cross. `local-runner check` lists the columns, and suggests a command"
     )
 }

@@ -91,6 +91,9 @@ impl Inputs {
             return Ok(file);
         }
         let Some(access) = &self.parquet else { return Ok(StoredFile::Text(files.stream(source, limits, cancel)?)) };
+        if let Some(frame) = &source.data_frame {
+            return Ok(StoredFile::Parquet(access.parquet.open_data_frame(frame, cancel)));
+        }
         Ok(match UserFile::open(source, files, limits, &access.temp_dir, cancel)? {
             UserFile::Text(stream) => StoredFile::Text(stream),
             UserFile::Parquet(file) => {
@@ -100,15 +103,15 @@ impl Inputs {
         })
     }
 
-    /// Gives back a file that was opened only to look at its head.
+    /// Gives back a file that was opened only to look at its head. A data frame keeps its own head.
     pub fn put_back(&self, source: &Source, file: StoredFile) {
-        if source.size.is_none() {
+        if source.size.is_none() && source.data_frame.is_none() {
             lock(&self.peeked_pipes).push((source.path.clone(), file));
         }
     }
 
     pub fn is_known_parquet(&self, source: &Source) -> bool {
-        lock(&self.known_parquet).contains(&source.path)
+        source.data_frame.is_some() || lock(&self.known_parquet).contains(&source.path)
     }
 
     /// Whether the file is known to be Parquet, or is on a cluster and named so. There, each look starts a JVM.
@@ -139,6 +142,10 @@ impl Inputs {
     /// About how much text the files hold.
     pub fn estimated_size(&self) -> u64 {
         self.instances.iter().chain(&self.weights).filter_map(Source::estimated_size).sum()
+    }
+
+    pub fn first_data_frame(&self) -> Option<&Source> {
+        self.instances.iter().chain(&self.weights).find(|source| source.data_frame.is_some())
     }
 
     pub fn files(&self) -> usize {

@@ -75,6 +75,7 @@ impl Opened {
         let opened = Opened { form: Arc::new(form), body: Body::Parquet(groups) };
         // A pipe could not be measured when the memory was divided, so it has only a decompressor's share.
         if source.size.is_none()
+            && source.data_frame.is_none()
             && let Some(needed) = opened.footprint()?.map(Footprint::memory).filter(|&needed| needed > limits.window)
         {
             let (needed, allowed) = (Size(needed), Size(limits.window));

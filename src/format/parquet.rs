@@ -8,7 +8,9 @@ use std::sync::Arc;
 
 use super::rows::OutputColumn;
 use super::table::cells::TableRows;
+use crate::base::context::Cancel;
 use crate::base::error::Result;
+use crate::input::data_frame::DataFrame;
 use crate::output::writer::LineWriter;
 use crate::spec::roles::TableColumn;
 
@@ -19,6 +21,9 @@ pub trait Parquet: std::fmt::Debug + Sync {
     /// Reads the footer of `file`. Messages and the ids of rows call the file `name`. A footer that would take more
     /// than `memory` is refused, with the budget that it needs.
     fn open(&self, file: File, name: &str, memory: usize) -> Result<Arc<dyn ParquetFile>>;
+
+    /// Presents a data frame as a file with one row group. A wait for a stream's next batch ends on `cancel`.
+    fn open_data_frame(&self, frame: &DataFrame, cancel: &Cancel) -> Arc<dyn ParquetFile>;
 
     /// Starts a file in `out`. The writer, with the rows on their way to it, holds at most `memory`.
     fn create<'a>(
@@ -72,6 +77,7 @@ pub trait ParquetFile: Send + Sync {
     /// Whether the column at this position holds single numbers that are not whole by their type.
     fn is_fractional(&self, position: usize) -> bool;
 
+    /// A stream, whose length is unknown, has none.
     fn rows(&self) -> u64;
 
     fn row_groups(&self) -> usize;

@@ -1,8 +1,9 @@
 //! What is done with a model file by way of its hashes. The file's layout is in `format/model_file`.
 //!
 //! `merge` is the rule by which the Fold operator gives each feature its one weight when a file is built. `verify` reads
-//! a whole file and checks its order.
+//! a whole file and checks its order. A `cache` looks features up one by one, and remembers them.
 
+pub mod cache;
 pub mod merge;
 pub mod verify;
 

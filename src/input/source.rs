@@ -1,4 +1,4 @@
-//! One input: a file, a named pipe or stdin.
+//! One input: a file, a named pipe, stdin or a data frame.
 //!
 //! A [`Source`] is made when the job begins, and remembers the state of a regular file. Every later read checks the
 //! file against that state, so a job never mixes two versions of one file.
@@ -14,10 +14,11 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::chunks::{ChunkStream, Limits, OpenFile};
 use super::compression::Compression;
+use super::data_frame::DataFrame;
 use super::detect::{DETECTED_BYTES, is_parquet};
 use crate::base::context::{CANCEL_POLL, Cancel};
 use crate::base::error::{Doing, Result};
-use crate::io_error;
+use crate::{io_error, usage};
 
 /// A generous guess at how much text one compressed byte holds.
 const COMPRESSION_RATIO: u64 = 5;
@@ -34,6 +35,8 @@ pub struct Source {
     pub stamp: Option<Stamp>,
     /// For a Parquet file whose footer has been read, about how large the job's columns would be as text.
     pub size_as_text: Option<u64>,
+    /// With this, the source is no file, and `path` is only its name.
+    pub data_frame: Option<DataFrame>,
 }
 
 impl Source {
@@ -53,7 +56,7 @@ impl Source {
 
     /// A file that is known only from a listing, such as a cluster's.
     pub fn remote(path: PathBuf, size: Option<u64>, identity: Option<(u64, u64)>) -> Source {
-        Source { path, size, identity, stamp: None, size_as_text: None }
+        Source { path, size, identity, stamp: None, size_as_text: None, data_frame: None }
     }
 
     /// A path that was not listed, and may not exist.
@@ -86,6 +89,9 @@ impl Source {
 
     /// The file's own bytes, which may be compressed.
     pub fn open(&self) -> Result<File> {
+        if self.data_frame.is_some() {
+            return Err(usage!("{self} has named columns, but these options describe text; give the path of a file"));
+        }
         let file = if self.is_stdin() {
             io::stdin().as_fd().try_clone_to_owned().map(File::from)
         } else {
@@ -126,9 +132,14 @@ impl Source {
         Ok(is_parquet(&head))
     }
 
+    /// Whether this is Parquet on this machine or a data frame, whose typed columns are known without reading any row.
+    pub fn has_schema(&self) -> Result<bool> {
+        Ok(self.data_frame.is_some() || self.is_parquet()?)
+    }
+
     /// Whether this is a file that is known only from a listing.
     pub fn is_remote(&self) -> bool {
-        self.size.is_some() && self.stamp.is_none()
+        self.size.is_some() && self.stamp.is_none() && self.data_frame.is_none()
     }
 
     /// For a Parquet file whose footer has not been read, guesses how much text it stands for.

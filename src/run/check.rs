@@ -16,6 +16,7 @@ use crate::direct::memory::MemoryPlan;
 use crate::format::inputs::Inputs;
 use crate::index::verify::verify;
 use crate::input::chunks::Limits;
+use crate::input::data_frame::WithDataFrames;
 use crate::input::paths::LocalFiles;
 use crate::output::staged::check_free;
 use crate::output::writer::LineWriter;
@@ -47,7 +48,8 @@ pub fn check(
     let stored = settings::stored_settings(&spec.model, &paths.weights, context)?;
     let model = stored.as_ref().map_or(&spec.model, |stored| &stored.model);
     if !model.table.has_features() && matches!(model.instance_format, None | Some(InstanceFormat::Table)) {
-        surveyed = Inputs::one_side(&LocalFiles, &paths.instances).unwrap_or_default();
+        let files = WithDataFrames { files: &LocalFiles, frames: &paths.data_frames };
+        surveyed = Inputs::one_side(&files, &paths.instances).unwrap_or_default();
         surveyed.parquet = Some(inputs::parquet_access(context));
     }
     if let Some(survey) = survey(&surveyed, spec.model.is_table(), context)? {
@@ -63,6 +65,7 @@ pub fn check(
     execution::check_engine(engine, context)?;
     let Found { mut inputs, scoring, model } = options.find(&LocalFiles, context)?;
     gatekeeper.check(&scoring, &inputs)?;
+    execution::check_data_frames(engine, &inputs)?;
     let mut columns = Vec::new();
     if model.is_table() {
         columns = tables::first_columns(&model.table.required_columns(), &inputs, &LocalFiles, context)?.1;
@@ -117,7 +120,7 @@ fn survey(inputs: &Inputs, is_table: bool, context: &Context) -> Result<Option<S
         Ok(survey)
     });
     // The sample meets the error of a text file again, and reports it beside its other findings.
-    let is_read_again = source.size.is_some() && !is_table && !source.is_parquet().unwrap_or(false);
+    let is_read_again = source.size.is_some() && !is_table && !source.has_schema().unwrap_or(false);
     if surveyed.is_err() && is_read_again { Ok(None) } else { surveyed }
 }
 

@@ -21,7 +21,7 @@ pub fn decide(scoring: &mut Scoring, inputs: &Inputs, files: &dyn FileSystem, co
         roles.keeps_types = true;
         let copied: Vec<usize> = roles.keep.iter().copied().chain(roles.id).collect();
         for source in &inputs.instances {
-            if copied.is_empty() || !source.is_parquet()? {
+            if copied.is_empty() || !source.has_schema()? {
                 continue;
             }
             let file = inputs.open(source, files, Limits::within(context.memory, CHUNK), &context.cancel)?;

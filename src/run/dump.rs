@@ -4,14 +4,13 @@ use std::ffi::OsString;
 
 use super::destination::Destination;
 use super::{Output, Report, models, record};
-use crate::arrow::Arrow;
 use crate::base::context::Context;
 use crate::base::counters::Counter;
 use crate::base::error::Result;
 use crate::count::rows::put_row;
 use crate::count::totals::Total;
 use crate::format::model_file::{ModelFile, PageReader};
-use crate::format::rows::{RowSchema, write_rows};
+use crate::format::rows::RowSchema;
 use crate::output::writer::LineWriter;
 use crate::spec::{CountField, RowFormat};
 
@@ -23,9 +22,7 @@ pub fn dump(path: &OsString, rows: RowFormat, output: Output, context: &Context)
     let file = models::open_one(path, context)?;
     let mut destination = Destination::claim(output, &[path.into()], context)?;
     let schema = RowSchema::of_counts(&FIELDS, rows);
-    let mut out = destination.rows(rows.format)?;
-    write_rows(&schema, Some(&Arrow), context.memory, &mut out, |out| write_weights(&file, rows, out, context))?;
-    drop(out);
+    destination.rows(rows.format)?.write(&schema, context.memory, |out| write_weights(&file, rows, out, context))?;
     report.engine = "direct".into();
     report.counters[Counter::Rows] = file.header.figures.weights;
     report.notes.push(("settings", file.header.settings.for_table().to_string()));

@@ -17,10 +17,10 @@ use crate::format::inputs::Inputs;
 use crate::input::paths::{FileSystem, LocalFiles, visible_names};
 use crate::input::source::Source;
 use crate::output::scratch::Scratch;
-use crate::resource;
 use crate::spec::{EmulatorSpec, OutputFormat};
 use crate::streaming::plan::Site;
 use crate::streaming::task::Resources;
+use crate::{resource, usage};
 
 /// Dropping it removes everything that passed between the jobs.
 pub struct Emulation<'a> {
@@ -39,6 +39,11 @@ impl<'a> Emulation<'a> {
         inputs: &Inputs,
         context: &'a Context,
     ) -> Result<Self> {
+        if matches!(destination, Destination::Batches(_)) {
+            let error =
+                usage!("the emulator's rows are not in the order of the input, so they go to files; add --output");
+            return Err(error.with_option("--output"));
+        }
         let budget = divide_memory(inputs, context)?;
         let scratch = Scratch::create(context.temp_dir(), context)?;
         let site = Site {
@@ -138,7 +143,7 @@ impl Backend for Emulation<'_> {
 
     fn publish(mut self, report: &Report, write_record: &WriteRecord) -> Result<Option<String>> {
         if self.destination.directory().is_none() {
-            let mut out = self.destination.rows(OutputFormat::default())?;
+            let mut out = self.destination.lines(OutputFormat::default())?;
             self.log_rejected(&self.output(), report, self.context)?;
             self.copy_parts(&self.output(), &mut out)?;
         }

@@ -9,6 +9,7 @@ use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::evaluate::results::Evaluation;
 use crate::format::inputs::Inputs;
+use crate::input::data_frame::WithDataFrames;
 use crate::spec::{Engine, EvaluateSpec, InputPaths, Scoring};
 
 pub struct Evaluated {
@@ -28,7 +29,7 @@ pub fn evaluate(spec: &EvaluateSpec, paths: &InputPaths, engine: &Engine, contex
     let workload = if has_scores { Workload::Sort } else { Workload::Join };
     let (mut execution, mut inputs) = execution::start(engine, workload, Output::None, context, |files| {
         let inputs = if has_scores {
-            let mut inputs = Inputs::one_side(files, &paths.scores)?;
+            let mut inputs = Inputs::one_side(&WithDataFrames { files, frames: &paths.data_frames }, &paths.scores)?;
             ScoreFiles { spec, engine, files, context }.prepare(&mut inputs, &mut scoring)?;
             inputs
         } else {

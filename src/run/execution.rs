@@ -16,6 +16,7 @@ use crate::input::paths::{FileSystem, LocalFiles};
 use crate::output::writer::LineWriter;
 use crate::spec::{Counting, Engine, Scoring, Strategy, TopSpec, check_quantity};
 use crate::spill::sorter::Sequence;
+use crate::usage;
 
 /// Dropping it removes all that was not published.
 pub trait Execution {
@@ -76,6 +77,7 @@ pub fn start<'a>(
         return Ok((Box::new(Jobs { backend, join, context }), inputs));
     }
     let inputs = find_inputs(&LocalFiles)?;
+    check_data_frames(engine, &inputs)?;
     let destination = Destination::claim(output, &inputs.roots, context)?;
     let execution: Box<dyn Execution> = match engine {
         Engine::Emulator(spec) => {
@@ -102,6 +104,16 @@ pub fn start_join<'a>(
         Ok(found.inputs)
     })?;
     Ok((execution, inputs, scoring))
+}
+
+/// Fails if an input is a data frame that the engine cannot reach.
+pub fn check_data_frames(engine: &Engine, inputs: &Inputs) -> Result<()> {
+    match inputs.first_data_frame().filter(|_| !matches!(engine, Engine::Direct)) {
+        Some(frame) => {
+            Err(usage!("the emulator's tasks read only files; save {frame} as Parquet").with_option("--engine"))
+        }
+        None => Ok(()),
+    }
 }
 
 /// Fails unless the engine can run at all in this context.

@@ -100,7 +100,7 @@ impl<'a> Gatekeeper<'a> {
             context.warn(warning);
         }
         if let Some((path, evaluation)) = self.metrics.report.as_ref().zip(evaluation.as_ref()) {
-            let page = page(evaluation, &self.sources())?;
+            let page = report_page(evaluation, self.paths)?;
             replace_file(path, |mut out| out.write(page.as_bytes()).and_then(|()| out.flush()))?;
         }
         if let Some(path) = self.summary {
@@ -130,19 +130,21 @@ impl<'a> Gatekeeper<'a> {
         evaluation.gates = gates;
         Ok(evaluation)
     }
+}
 
-    /// What was evaluated, for the report.
-    fn sources(&self) -> Vec<(&'static str, String)> {
-        let named = [
-            ("Instances", &self.paths.instances),
-            ("Weights", &self.paths.weights),
-            ("Deltas", &self.paths.deltas),
-            ("Baseline", &self.paths.baseline),
-            ("Deltas of the baseline", &self.paths.baseline_deltas),
-            ("Scores", &self.paths.scores),
-        ];
-        named.into_iter().filter(|(_, paths)| !paths.is_empty()).map(|(label, paths)| (label, list(paths))).collect()
-    }
+/// The page of `--report`, for an evaluation of these `paths`.
+pub fn report_page(evaluation: &Evaluation, paths: &InputPaths) -> Result<String> {
+    let named = [
+        ("Instances", &paths.instances),
+        ("Weights", &paths.weights),
+        ("Deltas", &paths.deltas),
+        ("Baseline", &paths.baseline),
+        ("Deltas of the baseline", &paths.baseline_deltas),
+        ("Scores", &paths.scores),
+    ];
+    let sources: Vec<_> =
+        named.into_iter().filter(|(_, paths)| !paths.is_empty()).map(|(label, paths)| (label, list(paths))).collect();
+    page(evaluation, &sources)
 }
 
 /// For each delta that was found for this `model`, its file or the directory of its files.

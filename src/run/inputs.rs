@@ -7,6 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::batch::shape::{BASELINE, MODEL};
 use crate::batch::weights::Origin;
 use crate::format::inputs::{Inputs, ParquetAccess};
+use crate::input::data_frame::WithDataFrames;
 use crate::input::paths::{self, FileSystem};
 use crate::io_error;
 use crate::spec::{InputPaths, ModelSpec, Purpose, Scoring};
@@ -41,9 +42,15 @@ impl JoinOptions<'_> {
 
     /// Finds the files, and completes the options with the stored settings and the roles of a table's columns.
     pub fn find(&self, files: &dyn FileSystem, context: &Context) -> Result<Found> {
-        let mut inputs = find_paths(files, self.paths).map_err(|error| self.or_wrong_usage(error))?;
-        inputs.parquet = Some(parquet_access(context));
+        let with_frames = WithDataFrames { files, frames: &self.paths.data_frames };
+        let mut inputs = find_paths(&with_frames, self.paths).map_err(|error| self.or_wrong_usage(error))?;
         models::open(&mut inputs, files, context)?;
+        self.complete(inputs, files, context)
+    }
+
+    /// As [`Self::find`], for `inputs` that have been found, and whose model files are open.
+    pub fn complete(&self, mut inputs: Inputs, files: &dyn FileSystem, context: &Context) -> Result<Found> {
+        inputs.parquet = Some(parquet_access(context));
         let model = settings::merge_settings(self.model, &mut inputs);
         let mut scoring = (self.scoring_of)(model.clone())?;
         let own = baseline::options(self.model, &model, &mut inputs, &scoring)?;

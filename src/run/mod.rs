@@ -5,6 +5,8 @@
 //! either `threaded`, in this process, or a series of Streaming `jobs`, which run under `emulation` or on a `cluster`.
 //! Either kind first reads what it must `prepare` of the inputs. The command then lets the `gatekeeper` apply its gates,
 //! publishes the output with a `record` of the job, and returns a [`Report`].
+//!
+//! An `open_model` is no command: it stays open, and scores one data frame after another.
 
 mod baseline;
 mod check;
@@ -25,6 +27,7 @@ mod inputs;
 mod jobs;
 mod map;
 mod models;
+mod open_model;
 mod part;
 mod prepare;
 mod record;
@@ -41,11 +44,14 @@ mod top;
 
 pub use self::check::{Checked, check, check_model};
 pub use self::count::count;
-pub use self::destination::Output;
+pub use self::destination::{BatchOutput, Output};
 pub use self::dump::dump;
 pub use self::evaluate::{Evaluated, evaluate};
 pub use self::explain::{Explained, explain};
+pub use self::gatekeeper::report_page;
 pub use self::index::{Indexed, index};
+pub use self::models::is_model_file;
+pub use self::open_model::{OpenModel, Plan};
 pub use self::report::Report;
 pub use self::score::score;
 pub use self::settings::stored_settings;

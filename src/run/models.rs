@@ -9,6 +9,7 @@ use crate::format::inputs::Inputs;
 use crate::format::model_file::{ModelFile, ModelHeader};
 use crate::input::compression::Compression;
 use crate::input::paths::{self, FileSystem};
+use crate::input::source::Source;
 use crate::{bad_data, usage};
 
 /// Reads the header of each model file. A pipe is not looked at, since that could wait for ever. On a cluster each look
@@ -25,7 +26,7 @@ pub fn open(inputs: &mut Inputs, files: &dyn FileSystem, context: &Context) -> R
             role.model_file =
                 ModelFile::open(source.open()?, source, source.to_string(), context.memory)?.map(Arc::new);
             role.model_header = role.model_file.as_ref().map(|file| file.header.clone());
-        } else if let Some(size) = source.size.filter(|_| may_be_model) {
+        } else if let Some(size) = source.size.filter(|_| may_be_model && source.is_remote()) {
             role.model_header = ModelHeader::read(files.bytes(source, &context.cancel)?, size, &source.to_string())?;
         }
         if role.model_header.is_some() && !is_whole_model {
@@ -48,4 +49,10 @@ pub fn open_one(path: &OsString, context: &Context) -> Result<ModelFile> {
     let file =
         source.is_local_file().then(|| ModelFile::open(source.open()?, source, source.to_string(), context.memory));
     file.transpose()?.flatten().ok_or_else(|| not_a_model().at(source))
+}
+
+/// Whether `path` is a regular file that starts as a model file does, even if it is damaged further on.
+pub fn is_model_file(path: &OsString) -> bool {
+    let Some(source) = Source::at(path.as_ref()).ok().filter(Source::is_local_file) else { return false };
+    source.open().is_ok_and(|file| !matches!(ModelHeader::read(file, source.size.unwrap_or(0), ""), Ok(None)))
 }

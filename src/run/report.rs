@@ -101,7 +101,7 @@ impl Report {
     }
 
     /// Fails if too few uses found a weight, which is how a wrong or partial model shows.
-    fn check_coverage(&self, least: Option<f64>) -> Result<()> {
+    pub(super) fn check_coverage(&self, least: Option<f64>) -> Result<()> {
         let error = match (self.counters.coverage(), least) {
             (None, Some(least)) if least > 0.0 => {
                 let error = gate!(

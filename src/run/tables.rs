@@ -116,11 +116,13 @@ pub fn measure(inputs: &mut Inputs, scoring: &Scoring, files: &dyn FileSystem, c
     let mut measure_side = |input: Input| -> Result<Vec<Option<u64>>> {
         let mut sizes = vec![None; input.sources().len()];
         for (index, source) in input.sources().iter().enumerate() {
-            if source.is_parquet()?
+            if !input.is_model_file(index)
+                && source.has_schema()?
                 && let Some(footprint) = input.open(index, files, limits, &context.cancel)?.footprint()?
             {
                 decoder_memory = decoder_memory.max(footprint.memory());
-                sizes[index] = Some(footprint.text_bytes + footprint.values);
+                // A job takes whatever has a size to be there for a second reading, which a stream is not.
+                sizes[index] = source.size.and(Some(footprint.text_bytes + footprint.values));
             }
         }
         Ok(sizes)

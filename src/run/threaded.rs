@@ -3,7 +3,6 @@
 use super::destination::Destination;
 use super::execution::{Execution, WriteRecord};
 use super::{Report, prepare};
-use crate::arrow::Arrow;
 use crate::base::budget::Size;
 use crate::base::context::Context;
 use crate::base::counters::Counter;
@@ -16,7 +15,7 @@ use crate::direct::sides::Sides;
 use crate::direct::top::Top;
 use crate::format::input::Input;
 use crate::format::inputs::Inputs;
-use crate::format::rows::{RowSchema, write_rows};
+use crate::format::rows::RowSchema;
 use crate::input::paths::{FileSystem, LocalFiles};
 use crate::model::Sink;
 use crate::model::rows::{RowSink, RowsBeside};
@@ -44,11 +43,9 @@ impl Execution for DirectExecution<'_> {
         let memory = self.context.memory;
         let schema = RowSchema::of(scoring);
         let threaded = Threaded::new(scoring, inputs, schema.writer_memory(memory), self.context)?;
-        let mut out = self.destination.rows(scoring.output.format)?;
+        let out = self.destination.rows(scoring.output.format)?;
         threaded.read(inputs, report, &self.destination, |sides, report| {
-            write_rows(&schema, Some(&Arrow), memory, &mut out, |rows| {
-                threaded.score(sides, |_| RowSink::new(scoring), rows, report)
-            })?;
+            out.write(&schema, memory, |rows| threaded.score(sides, |_| RowSink::new(scoring), rows, report))?;
             Ok(())
         })
     }
@@ -60,9 +57,9 @@ impl Execution for DirectExecution<'_> {
         let reserved = Size(share.0 + schema.writer_memory(memory).0);
         let threaded = Threaded::unprepared(scoring, inputs, reserved, threads, self.context)?.prepare(inputs)?;
         let evaluator = Evaluator::new(scoring, &threaded.plan, &threaded.spill, share, self.context);
-        let mut out = self.destination.rows(scoring.output.format)?;
+        let out = self.destination.rows(scoring.output.format)?;
         threaded.read(inputs, report, &self.destination, |sides, report| {
-            let sinks = write_rows(&schema, Some(&Arrow), memory, &mut out, |rows| {
+            let sinks = out.write(&schema, memory, |rows| {
                 threaded.score(sides, |thread| RowsBeside::new(scoring, evaluator.observer(thread)), rows, report)
             })?;
             evaluator.findings(sinks.into_iter().map(|sink| sink.other).collect())
@@ -91,10 +88,10 @@ impl Execution for DirectExecution<'_> {
         let memory = self.context.memory;
         let schema = RowSchema::of(scoring);
         let threaded = Threaded::new(scoring, inputs, schema.writer_memory(memory), self.context)?;
-        let mut out = self.destination.rows(scoring.output.format)?;
+        let out = self.destination.rows(scoring.output.format)?;
         report.engine = "direct".into();
         threaded.read(inputs, report, &self.destination, |sides, report| {
-            write_rows(&schema, Some(&Arrow), memory, &mut out, |rows| {
+            out.write(&schema, memory, |rows| {
                 report.counters = Count::new(sides, counting, threaded.plan).run(rows)?;
                 report.check_folded()
             })
@@ -106,8 +103,8 @@ impl Execution for DirectExecution<'_> {
         let schema = RowSchema::of_top(&spec.selection);
         let plan = MemoryPlan::new(context.memory, schema.writer_memory(context.memory), context.threads, inputs)?;
         let job = Top { spec, plan, spill: &Spill::of_job(context, plan.threads), context };
-        let mut out = self.destination.rows(schema.output.format)?;
-        report.counters = write_rows(&schema, Some(&Arrow), context.memory, &mut out, |rows| job.run(input, rows))?;
+        let out = self.destination.rows(schema.output.format)?;
+        report.counters = out.write(&schema, context.memory, |rows| job.run(input, rows))?;
         report.engine = "direct".into();
         Ok(())
     }

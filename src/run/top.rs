@@ -1,7 +1,5 @@
 //! `top`: the best items of each key.
 
-use std::ffi::OsString;
-
 use super::execution::{self, Workload};
 use super::saved::SavedOutputs;
 use super::{Output, Report, inputs, record, tables};
@@ -9,19 +7,27 @@ use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::format::input::Input;
 use crate::format::inputs::Inputs;
+use crate::input::data_frame::WithDataFrames;
 use crate::input::paths::FileSystem;
 use crate::spec::roles::Roles;
-use crate::spec::{Engine, PairColumns, Scoring, TopSpec};
+use crate::spec::{Engine, InputPaths, PairColumns, Scoring, TopSpec};
 use crate::usage;
 
-pub fn top(spec: &TopSpec, paths: &[OsString], output: Output, engine: &Engine, context: &Context) -> Result<Report> {
+/// The input is the `instances` of `paths`.
+pub fn top(spec: &TopSpec, paths: &InputPaths, output: Output, engine: &Engine, context: &Context) -> Result<Report> {
     let mut report = Report::start();
     let spec = &TopSpec { selection: spec.checked_selection()?, ..spec.clone() };
     let mut table = None;
     let (mut execution, inputs) = execution::start(engine, Workload::Sort, output, context, |files| {
-        let mut inputs = Inputs::one_side(files, paths)?;
+        let mut inputs = Inputs::one_side(&WithDataFrames { files, frames: &paths.data_frames }, &paths.instances)?;
         if let Some(columns) = &spec.selection.columns {
             table = Some(prepare_table(columns, &mut inputs, engine, files, context)?);
+        } else if let Some(frame) = inputs.first_data_frame() {
+            let error = usage!(
+                "{frame} is a table; name its columns with --key-column, --item-column and --value-column, or give the \
+                 path of a text file"
+            );
+            return Err(error.with_option("--key-column"));
         }
         Ok(inputs)
     })?;

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use super::{MetricSpec, ModelSpec, OutputField, Purpose, RowFormat, Scoring, TableSpec};
 use crate::base::error::Result;
+use crate::input::data_frame::DataFrame;
 use crate::usage;
 
 /// Each path may be a file, a directory, a glob, or a list of those.
@@ -21,6 +22,8 @@ pub struct InputPaths {
     pub baseline_deltas: Vec<OsString>,
     /// Earlier rows of scores, which `evaluate` takes in place of all the others.
     pub scores: Vec<OsString>,
+    /// The tables in memory whose names stand among those paths.
+    pub data_frames: Vec<DataFrame>,
 }
 
 impl InputPaths {

@@ -2,18 +2,20 @@
 //!
 //! docs/model-format.md is its specification. The `header` has the model's settings. The weights lie in small pages,
 //! which are grouped in sections. The `writer` packs the pages, and the `reader` finds and decodes them. Both are given
-//! hashes and compute none, since hashing lies a layer above.
+//! hashes and compute none, since hashing lies a layer above. A `page_table` lists all the pages in memory.
 //!
 //! A page's checksum is in its section's table, a table's is in the directory, and the directory's is in the header.
 //! So no part of another model can pass for a part of this one, and the header's checksum identifies the whole file.
 
 mod header;
+mod page_table;
 mod reader;
 mod writer;
 
 use std::fmt::Display;
 
 pub use self::header::{FORMAT_VERSION, Figures, ModelHeader};
+pub use self::page_table::PageTable;
 pub use self::reader::{ModelFile, Page, PageReader};
 pub use self::writer::ModelWriter;
 use crate::bad_data;

@@ -36,6 +36,7 @@ pub struct ModelFile {
     directory: Vec<SectionEntry>,
 }
 
+#[derive(Clone)]
 pub struct Page {
     pub first_hash: u64,
     bytes: Range<u64>,
@@ -153,6 +154,26 @@ impl ModelFile {
         Ok(&buffer[..length])
     }
 
+    /// Reads one page into `buffer`, and returns the weight that it has for `feature`, if any.
+    #[inline]
+    pub fn find_in(&self, page: &Page, feature: &[u8], buffer: &mut Vec<u8>) -> Result<Option<f64>> {
+        let text = self.read(page.bytes.clone(), buffer)?;
+        if let Err(error) = check(text, page.checksum, page.bytes.start, &self.name) {
+            self.source.check_unchanged(&self.file)?;
+            return Err(error);
+        }
+        find(text, feature).ok_or_else(|| self.bad_record(page.bytes.start))
+    }
+
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+
+    #[cold]
+    fn bad_record(&self, page_start: u64) -> Error {
+        self.damaged(format!("the page at byte {page_start} has a bad record"))
+    }
+
     pub fn damaged(&self, reason: impl std::fmt::Display) -> Error {
         damaged(&self.name, reason)
     }
@@ -212,8 +233,7 @@ impl PageReader {
             let start = (bytes.start - first.bytes.start) as usize;
             let end = (bytes.end - first.bytes.start) as usize;
             check(&text[start..end], *checksum, bytes.start, &file.name)?;
-            decode(&text[..end], start, &mut self.batch)
-                .ok_or_else(|| file.damaged(format!("the page at byte {} has a bad record", bytes.start)))?;
+            decode(&text[..end], start, &mut self.batch).ok_or_else(|| file.bad_record(bytes.start))?;
             if self.batch.names.len() >= BATCH_WEIGHTS || index + 1 == pages.len() {
                 take(text, &self.batch)?;
                 self.batch.clear();
@@ -233,10 +253,40 @@ fn pages_up_to(pages: &[Page], hash: u64) -> usize {
 fn decode(text: &[u8], start: usize, batch: &mut WeightBatch) -> Option<()> {
     let mut records = Decoder::new(&text[start..]);
     while !records.is_empty() {
-        let length = records.bytes().ok()?.len();
-        let end = text.len() - records.rest().len();
-        let weight = records.plain().ok().filter(|weight: &f64| weight.is_finite())?;
-        batch.push(Span::new(end - length, end), weight);
+        let (name, weight) = take_record(&mut records)?;
+        let end = text.len() - records.rest().len() - size_of_val(&weight);
+        batch.push(Span::new(end - name.len(), end), weight);
     }
     Some(())
+}
+
+/// The weight of `feature` among the records of a page, if it has one. The outer `None` means a bad record.
+#[inline]
+fn find(page: &[u8], feature: &[u8]) -> Option<Option<f64>> {
+    // Names often begin alike, so their last bytes rule most of them out, with no call to compare them.
+    let ending = |name: &[u8]| name.last_chunk().map(|bytes| u32::from_le_bytes(*bytes));
+    let wanted_ending = ending(feature);
+    let mut rest = page;
+    while let Some(&length) = rest.first() {
+        // Nearly every length is a varint of one byte.
+        if let Some((record, later)) = rest.split_at_checked(1 + usize::from(length) + size_of::<f64>())
+            && length < 0x80
+            && ending(&record[1..=usize::from(length)]) != wanted_ending
+        {
+            rest = later;
+            continue;
+        }
+        let mut records = Decoder::new(rest);
+        let (name, weight) = take_record(&mut records)?;
+        if name == feature {
+            return Some(Some(weight));
+        }
+        rest = records.rest();
+    }
+    Some(None)
+}
+
+#[inline(always)]
+fn take_record<'a>(records: &mut Decoder<'a>) -> Option<(&'a [u8], f64)> {
+    Some((records.bytes().ok()?, records.plain().ok().filter(|weight: &f64| weight.is_finite())?))
 }

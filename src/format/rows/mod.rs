@@ -11,6 +11,7 @@ mod schema;
 pub mod text;
 
 pub use self::kept::{KeptColumn, exact_float, put_kept, why_unfit};
+pub use self::parquet_thread::encode_rows;
 pub use self::schema::{ColumnType, IntegerType, OutputColumn, RowSchema, UUID_TYPE, common_type};
 use super::parquet::Parquet;
 use crate::base::budget::Size;
@@ -29,16 +30,19 @@ pub fn write_rows<T>(
     out: &mut LineWriter,
     write: impl FnOnce(&mut LineWriter) -> Result<T>,
 ) -> Result<T> {
-    if schema.output.is_parquet() {
-        return parquet_thread::write(schema, parquet.ok_or_else(needs_a_runner)?, memory, out, write);
-    }
-    if schema.output.header {
-        for column in &schema.columns {
-            text::put_field(&mut out.buffer, &column.name, schema.output.format);
+    let done = if schema.output.is_parquet() {
+        let writer =
+            parquet.ok_or_else(needs_a_runner)?.create(&schema.columns, schema.writer_memory(memory).0, out)?;
+        encode_rows(schema, writer, memory, write)?
+    } else {
+        if schema.output.header {
+            for column in &schema.columns {
+                text::put_field(&mut out.buffer, &column.name, schema.output.format);
+            }
+            text::end_row(&mut out.buffer);
         }
-        text::end_row(&mut out.buffer);
-    }
-    let done = write(out)?;
+        write(out)?
+    };
     out.flush()?;
     Ok(done)
 }

@@ -13,7 +13,7 @@ use crate::base::codec::damaged;
 use crate::base::error::{Kind, Result};
 use crate::base::queue::catch_panic;
 use crate::base::threads::{join, spawn};
-use crate::format::parquet::{Parquet, ParquetWriter};
+use crate::format::parquet::ParquetWriter;
 use crate::output::writer::LineWriter;
 use crate::resource;
 
@@ -32,18 +32,17 @@ enum Message {
     End,
 }
 
-pub fn write<T>(
+/// Runs `write`, and passes the binary rows that it appends to `writer`. `budget` is that of the job.
+pub fn encode_rows<T>(
     schema: &RowSchema,
-    parquet: &dyn Parquet,
+    writer: Box<dyn ParquetWriter + '_>,
     budget: Size,
-    out: &mut LineWriter,
     write: impl FnOnce(&mut LineWriter) -> Result<T>,
 ) -> Result<T> {
     let memory = schema.writer_memory(budget).0;
     let batch = (memory / BATCH_DIVISOR).clamp(SMALLEST_BATCH, LARGEST_BATCH);
     let encoder = Encoder { batch, longest_row: memory / ROW_COPIES, budget };
-    let writer = parquet.create(&schema.columns, memory, out)?;
-    let done = std::thread::scope(|scope| {
+    std::thread::scope(|scope| {
         let (sender, receiver) = sync_channel(QUEUED_PARTS);
         let thread = spawn(scope, move || catch_panic(|| encoder.run(receiver, writer)))?;
         let done = send_rows(sender, batch, write);
@@ -53,9 +52,7 @@ pub fn write<T>(
             (_, Err(error)) => Err(error),
             (done, Ok(())) => done,
         }
-    })?;
-    out.flush()?;
-    Ok(done)
+    })
 }
 
 fn send_rows<T>(

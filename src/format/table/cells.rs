@@ -132,9 +132,10 @@ impl Cell<'_> {
         match self {
             Cell::Null => {}
             Cell::Text(text) => out.extend_from_slice(text),
-            Cell::Integer(number) => match i64::try_from(number) {
-                Ok(small) => put_integer(out, small),
-                Err(_) => put_integer(out, number),
+            Cell::Integer(number) => match (u64::try_from(number), i64::try_from(number)) {
+                (Ok(unsigned), _) => put_integer(out, unsigned),
+                (_, Ok(negative)) => put_integer(out, negative),
+                _ => put_integer(out, number),
             },
             Cell::Float(number) if number.is_nan() => {}
             Cell::Float(number) if number.is_infinite() => out.extend_from_slice(number.to_string().as_bytes()),

@@ -40,7 +40,7 @@ fn other_partitions(own: &[TableColumn], path: &Path) -> Vec<Partition> {
 }
 
 /// Whether each of the roles' columns is read for more than `--keep`.
-fn have_roles(roles: &Roles) -> Vec<bool> {
+pub fn have_roles(roles: &Roles) -> Vec<bool> {
     let mut have_roles = vec![true; roles.columns.len()];
     for &column in &roles.keep {
         have_roles[column] = false;

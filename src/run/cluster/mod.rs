@@ -41,7 +41,9 @@ pub fn start<'a>(
 ) -> Result<(Cluster<'a>, Inputs)> {
     let output = match output {
         Output::Directory(path) => Some(text(&path)?),
-        Output::Stream(_) => return Err(usage!("a job on Hadoop needs --output").with_option("--output")),
+        Output::Stream(_) | Output::Batches(_) => {
+            return Err(usage!("a job on Hadoop needs --output").with_option("--output"));
+        }
         Output::None => None,
     };
     // A budget that is too small should fail here, and not in every task.

@@ -1,0 +1,187 @@
+//! Each command reads its keywords, and gives the work that its job will do.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use weightjoin::base::context::Context;
+use weightjoin::base::counters::Counter;
+use weightjoin::base::error::Result;
+use weightjoin::evaluate::json;
+use weightjoin::evaluate::show::tables;
+use weightjoin::run::{self, BatchOutput, Output, Report};
+use weightjoin::spec::{IndexSpec, InputPaths, ModelSpec, OutputField};
+use weightjoin::usage;
+
+use crate::data_frames::DataFrame;
+use crate::failure::guarded;
+use crate::job::{Channel, Job};
+use crate::keywords::Keywords;
+use crate::specs;
+
+/// It sends its rows and its texts to the channel.
+type Work = Box<dyn FnOnce(&Context, Arc<Channel>) -> Result<()> + Send>;
+
+/// Starts the job of a `command`. The names of the `frames` stand among the paths in the `keywords`.
+#[pyfunction]
+pub fn start(command: &str, keywords: &Bound<'_, PyDict>, frames: Vec<PyRef<'_, DataFrame>>) -> PyResult<Job> {
+    guarded(|| {
+        let given = Keywords::new(keywords);
+        let paths = specs::paths(&given, frames.iter().map(|frame| frame.frame.clone()).collect())?;
+        let prepare = match command {
+            "score" => score,
+            "evaluate" => evaluate,
+            "explain" => explain,
+            "count" => count,
+            "top" => top,
+            "index" => index,
+            "dump" => dump,
+            "check" if paths.instances.is_empty() || is_model_alone(&paths) => check_model,
+            "check" => check,
+            _ => return Err(usage!("there is no command {command:?}")),
+        };
+        let work = prepare(&given, paths)?;
+        let (channel, events) = Channel::new();
+        let mut context = specs::context(&given, channel.clone())?;
+        context.command_line = vec![format!("weightjoin.{command}")];
+        given.finish()?;
+        Job::start(context, channel, events, work)
+    })
+}
+
+fn output(directory: Option<PathBuf>, channel: Arc<Channel>) -> Output {
+    directory.map_or(Output::Batches(channel), Output::Directory)
+}
+
+/// Logs what the command line's summary says of how the inputs were read.
+fn log_notes(report: &Report, context: &Context) -> Result<()> {
+    report.notes.iter().for_each(|(label, note)| context.say(format_args!("{label}: {note}")));
+    Ok(())
+}
+
+fn score(given: &Keywords, paths: InputPaths) -> Result<Work> {
+    let (spec, engine, directory) = (specs::score(given)?, specs::engine(given)?, given.path("output")?);
+    let is_matched_by_order = directory.is_none() && !paths.data_frames.is_empty() && spec.model.table.keep.is_empty();
+    if is_matched_by_order && spec.model.max_bad_records > 0 && !spec.fields.contains(&OutputField::Id) {
+        let error = usage!(
+            "with --max-bad-records a skipped row has no result, so the rest could not be matched with the frame by \
+             their order; add \"id\" to --columns, or --keep a column"
+        );
+        return Err(error.with_option("--max-bad-records"));
+    }
+    Ok(Box::new(move |context, channel| {
+        let report = run::score(&spec, &paths, output(directory, channel), &engine, context)?;
+        warn_of_skipped(&report, context);
+        log_notes(&report, context)
+    }))
+}
+
+/// The command line always prints this count, and Python would otherwise be silent about it.
+fn warn_of_skipped(report: &Report, context: &Context) {
+    let skipped = report.counters[Counter::Rejected];
+    if skipped > 0 {
+        context.warn(format_args!(
+            "bad records were skipped ({skipped} in all); they are in _rejected of any --output, and otherwise the \
+             logger \"weightjoin\" lists them at the level INFO"
+        ));
+    }
+}
+
+fn evaluate(given: &Keywords, paths: InputPaths) -> Result<Work> {
+    let (spec, engine) = (specs::evaluate(given)?, specs::engine(given)?);
+    // The result always has both forms.
+    given.switch("json")?;
+    Ok(Box::new(move |context, channel| {
+        let evaluated = run::evaluate(&spec, &paths, &engine, context)?;
+        if let Some(evaluation) = &evaluated.evaluation {
+            json::write(evaluation, &mut channel.attachment("json"))?;
+            tables::write(evaluation, &mut channel.attachment("text"))?;
+            channel.attach("html", &run::report_page(evaluation, &paths)?)?;
+        }
+        warn_of_skipped(&evaluated.report, context);
+        log_notes(&evaluated.report, context)
+    }))
+}
+
+fn explain(given: &Keywords, paths: InputPaths) -> Result<Work> {
+    let spec = specs::explain(given)?;
+    // The result always has both forms.
+    given.switch("json")?;
+    Ok(Box::new(move |context, channel| {
+        let explained = run::explain(&spec, &paths, context)?;
+        explained.write_json(&mut channel.attachment("json"))?;
+        explained.write_tables(&mut channel.attachment("text"))
+    }))
+}
+
+fn count(given: &Keywords, paths: InputPaths) -> Result<Work> {
+    let (spec, engine, directory) = (specs::count(given)?, specs::engine(given)?, given.path("output")?);
+    Ok(Box::new(move |context, channel| {
+        let report = run::count(&spec, &paths, output(directory, channel), &engine, context)?;
+        warn_of_skipped(&report, context);
+        log_notes(&report, context)
+    }))
+}
+
+fn top(given: &Keywords, paths: InputPaths) -> Result<Work> {
+    let (spec, engine, directory) = (specs::top(given)?, specs::engine(given)?, given.path("output")?);
+    if paths.instances.is_empty() {
+        return Err(usage!("--input is required").with_option("--input"));
+    }
+    Ok(Box::new(move |context, channel| {
+        log_notes(&run::top(&spec, &paths, output(directory, channel), &engine, context)?, context)
+    }))
+}
+
+fn index(given: &Keywords, paths: InputPaths) -> Result<Work> {
+    let spec = IndexSpec { model: specs::model(given)? };
+    let file = given.path("output")?.ok_or_else(|| usage!("--output is required").with_option("--output"))?;
+    Ok(Box::new(move |context, _| log_notes(&run::index(&spec, &paths, &file, context)?.report, context)))
+}
+
+/// The path of the one model file that is all of the `weights`.
+fn only_model(paths: &InputPaths) -> Option<OsString> {
+    match &paths.weights[..] {
+        [path] if paths.data_frames.is_empty() => Some(path.clone()),
+        _ => None,
+    }
+}
+
+fn dump(given: &Keywords, paths: InputPaths) -> Result<Work> {
+    let (rows, directory) = (specs::rows(given)?, given.path("output")?);
+    let path = only_model(&paths).ok_or_else(|| usage!("`dump` takes one model file"))?;
+    Ok(Box::new(move |context, channel| {
+        log_notes(&run::dump(&path, rows, output(directory, channel), context)?, context)
+    }))
+}
+
+fn check(given: &Keywords, paths: InputPaths) -> Result<Work> {
+    let (spec, engine, directory) = (specs::score(given)?, specs::engine(given)?, given.path("output")?);
+    if given.switch("verify")? {
+        return Err(usage!("--verify checks a model file alone; leave out --instances").with_option("--verify"));
+    }
+    Ok(Box::new(move |context, channel| {
+        let checked = run::check(&spec, &paths, directory.as_deref(), &engine, context)?;
+        channel.attach("text", &checked.text)?;
+        checked.verdict
+    }))
+}
+
+/// Whether the first argument of `check` is a model file, and there is no second.
+fn is_model_alone(paths: &InputPaths) -> bool {
+    matches!(&paths.instances[..], [path] if paths.weights.is_empty() && run::is_model_file(path))
+}
+
+fn check_model(given: &Keywords, mut paths: InputPaths) -> Result<Work> {
+    paths.weights.append(&mut paths.instances);
+    let path = only_model(&paths).ok_or_else(|| usage!("--instances is required, unless one model file is checked"))?;
+    if specs::model(given)? != ModelSpec::default() || !paths.deltas.is_empty() {
+        return Err(usage!(
+            "a model file alone takes only --verify; add --instances to check a job with these options"
+        ));
+    }
+    let verifies = given.switch("verify")?;
+    Ok(Box::new(move |context, channel| channel.attach("text", &run::check_model(&path, verifies, context)?)))
+}
