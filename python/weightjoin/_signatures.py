@@ -1,0 +1,33 @@
+"""Shows a function's keywords in `help` and in a notebook's completions, and refuses any others."""
+
+import difflib
+import inspect
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, TypeVar
+
+from ._errors import UsageError
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def takes(options: type) -> Callable[[Function], Function]:
+    """Lists the keys of the TypedDict `options` in a function's signature, in place of its `**options`."""
+
+    def describe(function: Function) -> Function:
+        signature = inspect.signature(function)
+        own = [parameter for parameter in signature.parameters.values() if parameter.kind != parameter.VAR_KEYWORD]
+        more = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None) for name in options.__annotations__
+        ]
+        vars(function)["__signature__"] = signature.replace(parameters=own + more)
+        return function
+
+    return describe
+
+
+def refuse_unknown(function: str, given: Iterable[str], known: Collection[str]) -> None:
+    for keyword in given:
+        if keyword not in known:
+            similar = difflib.get_close_matches(keyword, known, n=1)
+            remedy = f"did you mean `{similar[0]}`?" if similar else "its `help` lists them"
+            raise UsageError(f"`{function}` has no keyword `{keyword}`; {remedy}")
