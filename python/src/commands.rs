@@ -12,7 +12,7 @@ use weightjoin::base::error::Result;
 use weightjoin::evaluate::json;
 use weightjoin::evaluate::show::tables;
 use weightjoin::run::{self, BatchOutput, Output, Report};
-use weightjoin::spec::{IndexSpec, InputPaths, ModelSpec, OutputField};
+use weightjoin::spec::{IndexSpec, InputPaths, ModelSpec};
 use weightjoin::usage;
 
 use crate::data_frames::DataFrame;
@@ -63,14 +63,6 @@ fn log_notes(report: &Report, context: &Context) -> Result<()> {
 
 fn score(given: &Keywords, paths: InputPaths) -> Result<Work> {
     let (spec, engine, directory) = (specs::score(given)?, specs::engine(given)?, given.path("output")?);
-    let is_matched_by_order = directory.is_none() && !paths.data_frames.is_empty() && spec.model.table.keep.is_empty();
-    if is_matched_by_order && spec.model.max_bad_records > 0 && !spec.fields.contains(&OutputField::Id) {
-        let error = usage!(
-            "with --max-bad-records a skipped row has no result, so the rest could not be matched with the frame by \
-             their order; add \"id\" to --columns, or --keep a column"
-        );
-        return Err(error.with_option("--max-bad-records"));
-    }
     Ok(Box::new(move |context, channel| {
         let report = run::score(&spec, &paths, output(directory, channel), &engine, context)?;
         warn_of_skipped(&report, context);

@@ -78,8 +78,9 @@ struct StreamState {
     /// `None` ends the stream. If the feed is closed before that, the stream has failed.
     batches: Receiver<Option<RecordBatch>>,
     is_asking: bool,
-    /// The last of the answers that were `taken`.
+    /// The batch that came last, which may be asked for again.
     latest: Option<RecordBatch>,
+    /// How many batches have come. The end counts as one.
     taken: usize,
 }
 
@@ -138,9 +139,17 @@ impl Feed {
 
 #[pymethods]
 impl Feed {
-    /// Waits until the job wants a batch. Returns false if it has ended.
+    /// Waits until the job wants a batch. Returns false if it has ended, or if the feed is closed.
     fn wait_until_wanted(&self, py: Python<'_>) -> bool {
-        py.detach(|| lock(&self.requests).recv().is_ok())
+        py.detach(|| {
+            while lock(&self.supply).is_some() {
+                match lock(&self.requests).recv_timeout(CANCEL_POLL) {
+                    Err(RecvTimeoutError::Timeout) => {}
+                    received => return received.is_ok(),
+                }
+            }
+            false
+        })
     }
 
     /// Takes one batch that has rows.

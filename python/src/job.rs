@@ -144,6 +144,13 @@ impl Job {
     }
 }
 
+/// Python may be interrupted before it has arranged to close the job.
+impl Drop for Job {
+    fn drop(&mut self) {
+        self.cancel.cancel();
+    }
+}
+
 #[pymethods]
 impl Job {
     /// Returns the kind of the next event and its value, or `None` if none comes soon. A failure is raised.

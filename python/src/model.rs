@@ -2,13 +2,14 @@
 
 use std::ffi::OsString;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use weightjoin::base::context::{Context, Monitor};
-use weightjoin::base::error::Result;
+use weightjoin::base::context::{Cancel, Context, Monitor};
+use weightjoin::base::error::{Kind, Result};
 use weightjoin::base::text::as_text;
 use weightjoin::base::threads::lock;
 use weightjoin::input::data_frame;
@@ -22,6 +23,8 @@ use crate::keywords::Keywords;
 use crate::specs;
 
 const KEPT_PLANS: usize = 16;
+/// Ctrl-C goes unnoticed for this long. A job can then start again, and finds the weights so far in the cache.
+const LONGEST_INLINE: Duration = Duration::from_millis(300);
 
 #[pyclass(frozen)]
 pub struct Model {
@@ -120,24 +123,30 @@ impl Model {
         })
     }
 
-    /// Scores on the caller's thread, which nothing can interrupt. Returns the rows and the warnings.
+    /// Scores on the caller's thread. Returns the rows, unless they take too long, and the warnings.
     fn score(
         &self,
         py: Python<'_>,
         frame: &DataFrame,
         keywords: &Bound<'_, PyDict>,
-    ) -> PyResult<(Batches, Vec<String>)> {
+    ) -> PyResult<(Option<Batches>, Vec<String>)> {
         let warnings = Arc::new(Warnings::default());
-        let context = self.context(warnings.clone());
+        let mut context = self.context(warnings.clone());
         let plan = guarded(|| self.plan(spec(keywords)?, &frame.frame, &context))?;
         let mut batches = Vec::new();
         let keep = |batch| {
             batches.push(batch);
             Ok(())
         };
-        py.detach(|| guarded(|| self.open.score(&plan, &frame.frame, &context, keep)))?;
+        context.cancel = Cancel::after(LONGEST_INLINE);
+        let is_whole = py.detach(|| {
+            guarded(|| match self.open.score(&plan, &frame.frame, &context, keep) {
+                Err(error) if error.kind() == Kind::Cancelled => Ok(false),
+                outcome => outcome.map(|()| true),
+            })
+        })?;
         let warnings = std::mem::take(&mut *lock(&warnings.0));
-        Ok((Batches::new(plan.schema(), batches), warnings))
+        Ok((is_whole.then(|| Batches::new(plan.schema(), batches)), warnings))
     }
 
     /// As [`Self::score`], as a job.

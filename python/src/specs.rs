@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use weightjoin::base::amount::Amount;
-use weightjoin::base::budget::{MIB, Size, fit_address_space};
+use weightjoin::base::budget::{DEFAULT_MEMORY, fit_address_space};
 use weightjoin::base::context::{Context, Monitor};
 use weightjoin::base::error::Result;
 use weightjoin::input::data_frame::DataFrame;
@@ -18,15 +18,13 @@ use weightjoin::{io_error, usage};
 
 use crate::keywords::Keywords;
 
-const USUAL_MEMORY: Size = Size(256 * MIB);
-const USUAL_LIMIT: usize = 10;
 /// Rows that return to Python have the columns of Parquet.
 pub const BATCHES: RowFormat = RowFormat { format: OutputFormat::Parquet, header: false };
 
 pub fn context(given: &Keywords, monitor: Arc<dyn Monitor>) -> Result<Context> {
     let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let mut context = Context::new(
-        given.parsed("memory")?.unwrap_or(USUAL_MEMORY),
+        given.parsed("memory")?.unwrap_or(DEFAULT_MEMORY),
         given.count("threads")?.unwrap_or_else(cores),
         given.path("temp_dir")?.unwrap_or_else(std::env::temp_dir),
         monitor,
@@ -213,7 +211,7 @@ pub fn top(given: &Keywords) -> Result<TopSpec> {
         },
         combine: given.choice("combine")?.unwrap_or_default(),
         selection: Selection {
-            most: limit(given)?.unwrap_or(USUAL_LIMIT),
+            most: limit(given)?.unwrap_or(Selection::DEFAULT_LIMIT),
             min_count: given.parsed_by("min_count", amount)?,
             output: rows(given)?,
             has_whole_counts: false,

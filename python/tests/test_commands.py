@@ -131,7 +131,7 @@ def test_check_suggests_a_call_that_works(logs, weights):
 
 
 def test_the_emulator_runs_the_executables(logs, weights, monkeypatch):
-    monkeypatch.setenv("PATH", os.environ["WEIGHTJOIN_BIN"])
+    monkeypatch.setenv("PATH", os.environ["WEIGHTJOIN_BIN"], prepend=os.pathsep)
     options = {**ROLES, "id_column": "request", "engine": "emulator"}
     wj.score("logs.parquet", "weights.parquet", output="out", output_format="parquet", **options)
     assert pq.read_table("out").sort_by("id")["score"].to_pylist() == oracle.scores(logs, weights)

@@ -6,6 +6,7 @@ import uuid
 
 import duckdb
 import oracle
+import pandas
 import polars
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -141,10 +142,29 @@ def test_what_is_no_table_is_refused(logs, weights):
         ({"site": ["news"]}, "not dict; make a table"),
         (pyarrow.dataset.dataset(logs), r"scanner\(\).to_reader\(\)"),
         (polars.from_arrow(logs).lazy(), r"collect\(\)"),
-        (logs["site"], "cannot be read as a table"),
+        (logs["site"], "cannot be opened as a stream of tables"),
+        (mixed["price"], "is a Series"),
         ([reader, reader], "only once"),
         (mixed, "cannot be converted to Arrow.*user"),
         (logs.append_column("site", logs["user"]), 'two columns are named "site"'),
     ]:
         with pytest.raises(wj.Error, match=words):
             wj.score(instances, weights, **ROLES)
+
+
+def test_rows_that_were_already_taken_are_never_silently_missing(logs, weights):
+    reader = logs.to_reader(100)
+    wj.check(reader)
+    with pytest.raises(wj.UsageError, match="an earlier call has taken rows"):
+        wj.score(reader, weights, **ROLES)
+    batches = wj.score(logs, weights, **ROLES, batches=True)
+    assert len(pa.table(batches)) == len(logs)
+    with pytest.raises(wj.UsageError, match="only once"):
+        pa.table(batches)
+
+
+def test_the_index_of_pandas_is_a_column_unless_it_is_row_numbers(logs):
+    shuffled = logs.select(["site"]).to_pandas().iloc[[5, 1, 2]]
+    assert {name.split("=")[0] for name in wj.count(shuffled, categorical="*")["feature"].to_pylist()} == {"site"}
+    weights = pandas.Series({"site=news": 2.0}, name="weight").to_frame()
+    assert max(wj.score(logs, weights, categorical="site")["score"].to_pylist()) == 2

@@ -154,6 +154,12 @@ def test_the_interpreter_ends_with_a_result_unread():
         import pandas
         frame = pandas.DataFrame({"price": [1.5] * 2_000_000})
         first = wj.score(stream(itertools.repeat(BATCH)), "examples/model.csv", categorical="site", batches=True)
+        slow = wj.score(stream(slowly(1000)), "examples/model.csv", categorical="site", batches=True)
+        def napping():
+            while True:
+                time.sleep(0.002)
+                yield BATCH[:0]
+        idle = wj.score(stream(napping()), "examples/model.csv", categorical="site", batches=True)
         second = wj.score(frame, "examples/model.csv", numeric="price", batches=True)
         del frame
         print("done")
@@ -184,6 +190,22 @@ def test_a_stream_of_ten_times_the_memory_is_scored_within_it():
     total, grown = map(int, output_of(code).split())
     assert total == 140 * sum(range(20_000))
     assert grown < 32 << 20
+
+
+def test_a_dictionary_is_written_out_within_the_memory():
+    code = """
+        def peak():
+            return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) << 10
+        entries = pa.array([*map(str, range(100)), "x" * 40_000])
+        table = pa.table({"site": pa.DictionaryArray.from_arrays(pa.array([100] * 4096), entries)})
+        weights = pa.table({"feature": entries[100:], "weight": [0.5]})
+        model = wj.index(weights, output="m.wj", features="site", memory="24M")
+        before = peak()
+        print(int(sum(model.score(table)["score"].to_pylist())), peak() - before)
+    """
+    total, grown = map(int, output_of(code).split())
+    assert total == 2048
+    assert grown < 24 << 20
 
 
 def test_importing_needs_only_pyarrow():

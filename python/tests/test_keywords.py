@@ -54,6 +54,7 @@ def test_an_unknown_keyword_gets_a_suggestion():
         ({"group_by": "slot:1"}, wj.UsageError, "`group_by` needs `evaluate`"),
         ({"min_coverage": 0.99}, wj.GateError, "below `min_coverage=0.99`"),
         ({"evaluate": True, "require": "auc>2"}, wj.RequirementError, "auc>2"),
+        ({"delta": []}, wj.UsageError, "`delta` is an empty list; if there may be no deltas, add `allow_no_deltas`"),
         ({"delta": "absent"}, wj.FileError, "add `allow_no_deltas`"),
         ({"bias_feature": "--memory"}, wj.DataError, 'the bias feature "--memory" has no weight; check `bias_feature`'),
         ({"output": "examples"}, wj.FileError, "already exists"),
@@ -82,3 +83,8 @@ def test_values_may_be_spelled_as_python_would():
     )
     assert scored["score"].to_pylist() == [0.75, 0, 0.5, -0.75, 0]
     assert wj.score(INSTANCES, WEIGHTS, slots=[1], columns="score")["score"][0].as_py() == 0.5
+
+
+def test_an_output_that_is_named_for_another_format_gets_a_warning():
+    with pytest.warns(wj.JobWarning, match="gets TSV whatever its name; add `output_format`"):
+        wj.score(INSTANCES, WEIGHTS, output="scores.parquet")

@@ -95,7 +95,7 @@ def test_it_pickles_as_its_path(model, logs, expected, monkeypatch):
 def test_a_file_that_is_replaced_is_never_taken_for_it(model, logs, expected):
     pickled = pickle.dumps(model)
     os.replace(wj.index("examples/model.csv", output="other.wj", **ROLES).path, "model.wj")
-    assert scores(model, logs) == expected
+    assert scores(model, logs, delta=None) == expected
     with pytest.raises(wj.FileError, match="not the model that was pickled"):
         pickle.loads(pickled)
     with pytest.raises(wj.FileError, match="replaced by another model"):
@@ -130,3 +130,9 @@ def test_only_a_model_file_opens():
         wj.Model("examples/model.csv")
     with pytest.raises(wj.FileError):
         wj.Model("absent.wj")
+
+
+def test_a_few_rows_that_take_long_go_on_as_a_job():
+    model = wj.index(pa.table({"feature": ["a=7^b=9"], "weight": [0.5]}), output="model.wj", cross=[("a", "b")])
+    lists = [list(range(1000))] * 12
+    assert scores(model, pa.table({"a": lists, "b": lists}), columns=iter(["score"])) == [0.5] * 12

@@ -382,7 +382,7 @@ class TestComposition:
         model = convert(pipeline, id_column="age", negative_rate=0.1, threads=1)
         odds = 0.1 * np.exp(pipeline.decision_function(data))
         np.testing.assert_allclose(probabilities(model, data), odds / (1 + odds), rtol=0, atol=1e-12)
-        refuses(pipeline, "no bias=", bias=1)
+        refuses(pipeline, "no keyword `bias`", bias=1)
         refuses(pipeline, "only for .* DictVectorizer", numeric=["price"])
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, overload
 
 import pyarrow as pa
 
-from ._errors import Error
+from ._errors import Error, ResourceError
 from ._job import start
 from ._model import Model
 from ._options import (
@@ -160,7 +160,11 @@ def index(weights: Input, *, output: Path, **options: Unpack[IndexOptions]) -> M
     """
     refuse_unknown("index", options, IndexOptions.__annotations__)
     start("index", {"weights": weights, "output": output, **options}).wait()
-    return Model(output, memory=options.get("memory"), threads=options.get("threads"))
+    try:
+        return Model(output, memory=options.get("memory"), threads=options.get("threads"))
+    except ResourceError as error:
+        error.args = (f"the model file is complete, but must be opened with `wj.Model`: {error}",)
+        raise
 
 
 @overload

@@ -55,23 +55,9 @@ class JobWarning(UserWarning):
     """Something that does not fail a job, but may spoil its result."""
 
 
-_CLASSES: dict[str, type[Error]] = {
-    "Usage": UsageError,
-    "BadData": DataError,
-    "Gate": GateError,
-    "Requirement": RequirementError,
-    "Resource": ResourceError,
-    "Io": FileError,
-    "Corrupt": CorruptError,
-    "TaskFailed": TaskError,
-    "Cancelled": CancelledError,
-    "OutputClosed": CancelledError,
-}
-
-
 def error_of(failure: _native.Failure) -> Error:
-    kind, message, flag = failure.args
-    error = _CLASSES[kind](reword(message))
+    class_name, message, flag = failure.args
+    error: Error = globals()[class_name](reword(message))
     error.keyword = flag and keyword_of(flag)
     return error
 

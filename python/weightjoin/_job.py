@@ -23,9 +23,11 @@ from ._wording import reword
 _LOGGER = logging.getLogger("weightjoin")
 
 
-def _close(job: _native.Job, process: int) -> None:
+def _close(job: _native.Job, pumps: Sequence[Pump], process: int) -> None:
     # A forked child has a copy of the job but none of its threads, and the job's files are the parent's.
     if os.getpid() == process:
+        for pump in pumps:
+            pump.stop()
         job.close()
 
 
@@ -33,7 +35,7 @@ class Job:
     def __init__(self, job: _native.Job, pumps: Sequence[Pump], progress: bool | None) -> None:
         self._job = job
         self._process = os.getpid()
-        self._finalizer = weakref.finalize(self, _close, job, self._process)
+        self._finalizer = weakref.finalize(self, _close, job, pumps, self._process)
         self._pumps = pumps
         self._progress = Progress(progress)
         self._texts: dict[str, bytearray] = {}
@@ -86,7 +88,7 @@ class Job:
         *lines, self._log = (self._log + text).split("\n")
         if _LOGGER.isEnabledFor(logging.INFO):
             for line in lines:
-                # A rejected record follows the last tab that weightjoin wrote, and must stay as it was.
+                # A skipped record has its place, the reason and then the user's own text, which must stay as it was.
                 fields = line.split("\t", 2)
                 _LOGGER.info("%s", "\t".join([*map(reword, fields[:2]), *fields[2:]]))
 
@@ -106,6 +108,15 @@ def take_progress(keywords: dict[str, Any]) -> bool | None:
     raise UsageError(f"`progress` takes True, False or None, not {progress!r}")
 
 
+def _refuse_empty(keyword: str, keywords: Mapping[str, object]) -> None:
+    """An empty list is what a glob that matches nothing looks like in Python, so it fails as such a glob does."""
+    value = keywords[keyword]
+    is_delta = keyword.endswith("delta")
+    if isinstance(value, (list, tuple)) and not value and not (is_delta and keywords.get("allow_no_deltas")):
+        remedy = "if there may be no deltas, add `allow_no_deltas`" if is_delta else "give it a path or a data frame"
+        raise UsageError(f"`{keyword}` is an empty list; {remedy}")
+
+
 def start(command: str, given: Mapping[str, object]) -> Job:
     keywords = dict(given)
     progress = take_progress(keywords)
@@ -113,6 +124,7 @@ def start(command: str, given: Mapping[str, object]) -> Job:
     try:
         for keyword in INPUTS:
             if keywords.get(keyword) is not None:
+                _refuse_empty(keyword, keywords)
                 keywords[keyword] = inputs.add(keyword, keywords[keyword])
         return Job(_native.start(command, keywords, inputs.frames), inputs.pumps, progress)
     except _native.Failure as failure:

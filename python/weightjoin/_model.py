@@ -15,7 +15,7 @@ from ._inputs import Inputs, held_frame, is_frame, is_held
 from ._job import Job, take_progress
 from ._options import Input, ModelOptions, Path, ScoreOptions, Size
 from ._results import Batches, Summary, rows
-from ._signatures import refuse_unknown, takes
+from ._signatures import given_keywords, refuse_unknown, takes
 from ._wording import keyword_of
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _INSTANCES = "<instances>"
 # The open file serves a call with only these keywords. Any other needs a whole job.
 _OWN_KEYWORDS = frozenset([*ModelOptions.__annotations__, "columns", "keep", "min_coverage", "progress"])
-# So few rows take too little time to need progress or Ctrl-C, and they save the start of a thread.
+# So few rows are first tried on the caller's thread, which saves the start of a job.
 _MOST_ROWS_INLINE = 4096
 _NUMBER_SETTINGS = ("bias", "negative_rate")
 _LIST_SETTINGS = ("categorical", "numeric", "features", "cross", "list_column", "null", "slots", "drop_slots")
@@ -43,7 +43,7 @@ class Model:
     {'score': [-0.5, -1.0]}
     """
 
-    def __init__(self, path: Path, *, memory: Size = "256M", threads: int | None = None) -> None:
+    def __init__(self, path: Path, *, memory: Size = None, threads: int | None = None) -> None:
         if not isinstance(path, (str, os.PathLike)):
             raise UsageError(
                 f"`Model` takes the path of a model file, not {type(path).__name__}; `wj.index` builds one"
@@ -87,25 +87,28 @@ class Model:
         self, instances: Input, *, output: Path | None = None, batches: bool = False, **options: Unpack[ScoreOptions]
     ) -> pa.Table | Batches | Summary:
         """Returns a row for each row of `instances`, in order. It takes the keywords of `wj.score`."""
-        if output is not None or not is_frame(instances) or not options.keys() <= _OWN_KEYWORDS:
+        keywords = given_keywords(options)
+        if output is not None or not is_frame(instances) or not keywords.keys() <= _OWN_KEYWORDS:
             refuse_unknown("Model.score", options, ScoreOptions.__annotations__)
             inputs = {"instances": instances, "weights": self, "output": output}
-            return rows("score", {**self._limits, **options, **inputs}, batches)
-        keywords = dict(options)
+            return rows("score", {**self._limits, **keywords, **inputs}, batches)
         progress = take_progress(keywords)
         try:
             if not batches and is_held(instances) and len(instances) <= _MOST_ROWS_INLINE:  # type: ignore[arg-type]
-                return self._score_inline(instances, keywords)
+                table = self._score_inline(instances, keywords)
+                if table is not None:
+                    return table
             result = Batches(self._start(instances, keywords, progress))
         except _native.Failure as failure:
             raise error_of(failure) from None
         return result if batches else result.read_all()
 
-    def _score_inline(self, instances: Input, keywords: dict[str, Any]) -> pa.Table:
+    def _score_inline(self, instances: Input, keywords: dict[str, Any]) -> pa.Table | None:
+        """Gives up after a moment, because nothing can interrupt it."""
         scored, warnings = self._open.score(held_frame(_INSTANCES, instances), keywords)
         for message in warnings:
             warn(message)
-        return pa.RecordBatchReader.from_stream(scored).read_all()
+        return None if scored is None else pa.RecordBatchReader.from_stream(scored).read_all()
 
     def _start(self, instances: Input, keywords: dict[str, Any], progress: bool | None) -> Job:
         inputs = Inputs()

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
-from ._errors import UsageError
+from ._errors import UsageError, warn
 from ._job import Job, start
 
 Summary: TypeAlias = dict[str, Any]
@@ -35,6 +35,7 @@ class Batches:
         self._job = job
         first: pa.RecordBatch = job.next_batch()
         self.schema: pa.Schema = first.schema
+        self._has_given_rows = False
 
     def __iter__(self) -> Batches:
         return self
@@ -47,6 +48,7 @@ class Batches:
         batch = self._job.next_batch()
         if batch is None:
             raise StopIteration
+        self._has_given_rows = True
         return batch
 
     def read_all(self) -> pa.Table:
@@ -67,6 +69,8 @@ class Batches:
         self.close()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        if self._has_given_rows:
+            raise UsageError("some of these batches have been read, and they come only once; keep their `read_all()`")
         return pa.RecordBatchReader.from_batches(self.schema, self).__arrow_c_stream__(requested_schema)
 
 
@@ -77,6 +81,8 @@ def rows(command: str, keywords: Mapping[str, Any], batches: bool) -> pa.Table |
         raise UsageError("`batches` and `output` cannot go together; leave one out")
     if batches and keywords.get("require"):
         raise UsageError("`require` is judged at the end, when `batches` would already be out; use `output` instead")
+    if str(output).endswith((".parquet", ".csv")) and not (keywords.get("output_format") or keywords.get("csv")):
+        warn("--output names a directory, which gets TSV whatever its name; add --output-format")
     job = start(command, keywords)
     if output is None:
         return Batches(job) if batches else Batches(job).read_all()

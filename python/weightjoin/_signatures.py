@@ -2,10 +2,11 @@
 
 import difflib
 import inspect
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from ._errors import UsageError
+from ._inputs import is_frame
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,6 +24,17 @@ def takes(options: type) -> Callable[[Function], Function]:
         return function
 
     return describe
+
+
+def given_keywords(options: Mapping[str, object]) -> dict[str, Any]:
+    """The keywords that are not None, in a form that can be read more than once."""
+    return {keyword: _reusable(value) for keyword, value in options.items() if value is not None}
+
+
+def _reusable(value: object) -> object:
+    if type(value) in (list, tuple) or (isinstance(value, Iterator) and not is_frame(value)):
+        return [_reusable(item) for item in value]  # type: ignore[attr-defined]
+    return value
 
 
 def refuse_unknown(function: str, given: Iterable[str], known: Collection[str]) -> None:

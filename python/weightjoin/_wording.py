@@ -8,14 +8,23 @@ from ._options import ALL_KEYWORDS
 
 _QUOTED = r'"(?:[^"\\\n]|\\.)*"'
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e-?\d+)?"
-_CHOICE = r"(?:tsv|csv|parquet|direct|emulator|batched|salted|indexed|liblinear|libsvm|paddle[a-z-]*|change)"
+_CHOICE = (
+    r"(?:tsv|csv|parquet|direct|emulator|batched|secondary-sort|salted|indexed|liblinear|libsvm|paddle[a-z-]*|change)"
+)
 _LIST = r"\w+(?:,\w+)+"
 _VALUE = rf"{_QUOTED}|'[^'\n]*'|(?:{_LIST}|{_NUMBER}[KMGT]?|{_CHOICE})(?![\w-])"
+_PHRASES = {
+    "repeat the flag": "give a list",
+    "the two flags": "the two keywords",
+    "your flags": "your keywords",
+    "such as site,device": 'such as [("site", "device")]',
+}
 # The first branch steps over users' own text, which the library always quotes.
 _PARTS = re.compile(
     rf"{_QUOTED}"
     rf"|(?<![\w/.=-])--(?P<flag>[a-z][a-z-]*)(?: \(-n\))?(?:[ =](?P<value>{_VALUE}))?"
     r"|`local-runner (?P<command>[a-z]+)`"
+    rf"|(?P<phrase>{'|'.join(_PHRASES)})"
 )
 _SUGGESTED_COMMAND = re.compile(r"^(command +)(local-runner score.*)$", re.MULTILINE)
 
@@ -34,6 +43,8 @@ def reword(message: str) -> str:
 
 
 def _reword_part(part: re.Match[str]) -> str:
+    if part["phrase"]:
+        return _PHRASES[part["phrase"]]
     if part["command"]:
         return f"`wj.{part['command']}`"
     keyword = keyword_of(part["flag"] or "")

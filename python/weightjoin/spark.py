@@ -22,6 +22,7 @@ import pyarrow as pa
 from ._errors import DataError, UsageError
 from ._model import Model
 from ._options import ModelOptions, Names, Size
+from ._signatures import given_keywords, refuse_unknown
 
 if TYPE_CHECKING:
     from pyspark import SparkContext
@@ -54,7 +55,7 @@ def score(
     *,
     columns: Names = None,
     keep: Names = None,
-    memory: Size = "256M",
+    memory: Size = None,
     **options: Unpack[ModelOptions],
 ) -> DataFrame:
     """Returns a lazy DataFrame with a row for each row of `frame`: the kept columns, and then `columns`.
@@ -67,7 +68,8 @@ def score(
         columns: Any of id, show, clk, score, probability, matched and missing. The default is id and score, or only
             score if the frame has no id column.
         keep: Names or globs of columns to copy to the result, with their Spark types.
-        memory: The budget of each of Spark's Python workers, of which there is one for each running task.
+        memory: The budget of each of Spark's Python workers, of which there is one for each running task. The
+            default is 256M.
         **options: Roles and other settings of the model, which override those that its file stores.
 
     Raises:
@@ -83,8 +85,8 @@ def score(
 
     _check_frame(frame)
     _check_keywords(options)
-    opened = _as_model(model)
-    keywords = _reusable({**options, "columns": ["score"] if columns is None else columns})
+    opened = _as_model(model, memory)
+    keywords = given_keywords({**options, "columns": ["score"] if columns is None else columns})
 
     fields = frame.schema.fields
     # A column that Arrow cannot carry does no harm unless it is used, so a null column stands in for it here.
@@ -101,12 +103,12 @@ def score(
     scores = opened.score(schema.empty_table().select(read), **keywords).schema
     if "id" in scores.names and not has_id:
         raise UsageError(
-            "columns has 'id', but the frame has no id column, and rows in Spark have no numbers; "
-            "give id_column, or name the columns that identify a row in keep"
+            "`columns` has 'id', but the frame has no id column, and rows in Spark have no numbers; "
+            "give `id_column`, or name the columns that identify a row in `keep`"
         )
     for name in kept:
         if name in scores.names:
-            raise UsageError(f"keep and columns both have {name!r}; rename the frame's column, or leave one out")
+            raise UsageError(f"`keep` and `columns` both have {name!r}; rename the frame's column, or leave one out")
 
     file_name = _ship(frame.sparkSession.sparkContext, opened, memory)
     task = _Task(file_name, opened.fingerprint, memory, sent, read, kept, keywords)
@@ -131,22 +133,11 @@ def _check_frame(frame: object) -> None:
 def _check_keywords(options: Mapping[str, object]) -> None:
     for keyword in options:
         if keyword in _REMEDIES:
-            raise UsageError(f"{keyword} cannot be used in Spark; {_REMEDIES[keyword]}")
-        if keyword not in ModelOptions.__annotations__:
-            known = ", ".join(["columns", "keep", "memory", *ModelOptions.__annotations__])
-            raise UsageError(f"{keyword} is not a keyword of wj.spark.score, which takes {known}")
+            raise UsageError(f"`{keyword}` cannot be used in Spark; {_REMEDIES[keyword]}")
+    refuse_unknown("spark.score", options, ["columns", "keep", "memory", *ModelOptions.__annotations__])
 
 
-def _reusable(value: Any) -> Any:
-    """Turns iterables into lists. The keywords are read many times, and a generator would be empty after the first."""
-    if isinstance(value, Mapping):
-        return {key: _reusable(item) for key, item in value.items()}
-    if isinstance(value, Iterable) and not isinstance(value, (str, bytes)):
-        return [_reusable(item) for item in value]
-    return value
-
-
-def _as_model(model: object) -> Model:
+def _as_model(model: object, memory: Size) -> Model:
     if isinstance(model, Model):
         return model
     if not isinstance(model, (str, os.PathLike)):
@@ -156,7 +147,7 @@ def _as_model(model: object) -> Model:
         )
     if "://" in os.fspath(model):
         raise UsageError(f"model must be a file on the driver, so copy {os.fspath(model)} there first")
-    return Model(model, threads=1)
+    return Model(model, memory=memory, threads=1)
 
 
 def _arrow_type(field: StructField) -> pa.DataType | None:
@@ -217,7 +208,7 @@ def _ship(context: SparkContext, model: Model, memory: Size) -> str:
                 draft = Path(staging, target.name)
                 if model.path.exists():
                     shutil.copyfile(model.path, draft)
-                if not draft.exists() or Model(draft, threads=1).fingerprint != model.fingerprint:
+                if not draft.exists() or Model(draft, memory=memory, threads=1).fingerprint != model.fingerprint:
                     raise UsageError(f"model was opened from {model.path}, which has since changed; open it again")
                 draft.rename(target)
         # A wrong `memory` should fail here, and not in every task.

@@ -4,7 +4,8 @@
     spark_jobs.py PLAN DIR MODEL OUTPUT SECONDS
 
 PLAN is weightjoin, which alone uses the model file MODEL; wide, with one join for each column; or long, with one join
-of all the cells. The clock starts once the session has run a first job, and stops when OUTPUT is written as Parquet.
+of all the cells. The plan idle only passes the rows through Python, which shows the cost of `mapInArrow` itself.
+The clock starts once the session has run a first job, and stops when OUTPUT is written as Parquet.
 """
 
 import os
@@ -87,7 +88,7 @@ def main() -> None:
     import weightjoin as wj  # type: ignore[import-not-found, unused-ignore]
 
     joins = {"long": long_join, "wide": wide_join}
-    if len(sys.argv) != 6 or sys.argv[1] not in (*joins, "weightjoin"):
+    if len(sys.argv) != 6 or sys.argv[1] not in (*joins, "idle", "weightjoin"):
         sys.exit(__doc__)
     plan, folder, model, output, seconds = sys.argv[1:]
     with tempfile.TemporaryDirectory() as temp, start_session(temp) as session:
@@ -95,6 +96,8 @@ def main() -> None:
         instances = session.read.parquet(f"{folder}/instances.parquet")
         if plan in joins:
             scores = joins[plan](instances, session.read.parquet(f"{folder}/weights.parquet"))
+        elif plan == "idle":
+            scores = instances.mapInArrow(lambda batches: (batch.select(["id"]) for batch in batches), "id long")
         else:
             scores = wj.spark.score(instances, model)
         scores.write.parquet(output)

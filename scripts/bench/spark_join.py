@@ -24,8 +24,9 @@ from tables import FULL_ROWS, WORKLOAD, generate, tables
 from run import argument_parser, at_least, build, exit_with, progress
 
 BUILD = "index"
+IDLE = "idle"
 JOINS = {"wide": "Spark SQL, a join for each column", "long": "Spark SQL, one join of all cells"}
-TITLES = {OURS: "`wj.spark.score`", BUILD: "Building its model file", **JOINS}
+TITLES = {OURS: "`wj.spark.score`", BUILD: "Building its model file", IDLE: "An idle `mapInArrow`", **JOINS}
 
 
 def build_model(runner: Path, weights: Path, model: Path) -> float:
@@ -41,19 +42,19 @@ def run_job(plan: str, folder: Path, model: Path, check_every: int | None) -> fl
         output, seconds = Path(scratch, "output"), Path(scratch, "seconds")
         warm([*tables(folder, "parquet"), model])
         measure([sys.executable, HERE / "spark_jobs.py", plan, folder, model, output, seconds], {"TMPDIR": scratch})
-        if check_every:
+        if check_every and plan != IDLE:
             measure([*WORKLOAD, "exact" if plan == OURS else "close", folder, output, str(check_every)], {})
         return float(seconds.read_text())
 
 
 def race(folder: Path, runner: Path, joins: Sequence[str], runs: int, check_every: int) -> dict[str, list[float]]:
     """Runs all in turns, so that a slow spell of the machine falls on them all."""
-    times: dict[str, list[float]] = {name: [] for name in (OURS, BUILD, *joins)}
+    times: dict[str, list[float]] = {name: [] for name in (OURS, BUILD, IDLE, *joins)}
     for run in range(1, runs + 1):
         with tempfile.TemporaryDirectory(prefix=".run-", dir=folder) as scratch:
             model = Path(scratch, "model.wj")
             times[BUILD].append(build_model(runner, tables(folder, "parquet")[1], model))
-            for plan in (OURS, *joins):
+            for plan in (OURS, IDLE, *joins):
                 times[plan].append(run_job(plan, folder, model, check_every if run == 1 else None))
                 progress(f"run {run} of {runs}, {plan}: {times[plan][-1]:.2f} s")
     return times

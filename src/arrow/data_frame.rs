@@ -136,7 +136,12 @@ impl ParquetFile for OpenDataFrame {
         for (position, _) in self.columns.wanted(projection, Form::Cells)? {
             for batch in self.frame.batches.held().unwrap_or_default() {
                 footprint.values += batch.num_rows() as u64;
-                footprint.text_bytes += guarded(|| Ok(plain_bytes(batch.column(position))))? as u64;
+                // Measuring takes memory for each row of a dictionary, so it also goes a slice at a time.
+                for start in (0..batch.num_rows()).step_by(SLICE_ROWS) {
+                    self.cancel.check()?;
+                    let slice = batch.column(position).slice(start, SLICE_ROWS.min(batch.num_rows() - start));
+                    footprint.text_bytes += guarded(|| Ok(plain_bytes(&slice)))? as u64;
+                }
             }
         }
         Ok(footprint)

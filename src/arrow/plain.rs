@@ -99,14 +99,12 @@ pub fn plain(array: &ArrayRef, wanted: &DataType) -> Result<ArrayRef> {
     })
 }
 
-/// About how many bytes `array` takes once it is plain. This costs far less than making it so.
+/// About how many bytes `array` takes once it is plain. This copies no text.
 pub fn plain_bytes(array: &dyn Array) -> usize {
     use DataType::*;
     let of_items = |items: &dyn Array, range: Range<usize>| plain_bytes(&items.slice(range.start, range.len()));
-    let by_mean = |values: &dyn Array, count: usize| {
-        const SAMPLED: usize = 64;
-        let sampled = values.len().min(SAMPLED);
-        of_items(values, 0..sampled) / sampled.max(1) * count
+    let of_views = |items: &dyn Array, ranges: &mut dyn Iterator<Item = Range<usize>>| -> usize {
+        ranges.map(|range| of_items(items, range)).sum()
     };
     let inner = match array.data_type() {
         Utf8 => span(array.as_string::<i32>().offsets()).len(),
@@ -116,12 +114,17 @@ pub fn plain_bytes(array: &dyn Array) -> usize {
         Utf8View => array.as_string_view().lengths().map(|length| length as usize).sum(),
         BinaryView => array.as_binary_view().lengths().map(|length| length as usize).sum(),
         FixedSizeBinary(width) => *width as usize * array.len(),
-        Dictionary(..) => by_mean(array.as_any_dictionary().values(), array.len()),
-        RunEndEncoded(..) => downcast_run_array!(array => by_mean(array.values(), array.len()), _ => 0),
+        Dictionary(..) | RunEndEncoded(..) => entries_of(array).map_or(0, |(entries, keys)| used_bytes(entries, &keys)),
         List(_) => of_items(array.as_list::<i32>().values(), span(array.as_list::<i32>().offsets())),
         LargeList(_) => of_items(array.as_list::<i64>().values(), span(array.as_list::<i64>().offsets())),
-        ListView(_) => by_mean(array.as_list_view::<i32>().values(), sum(array.as_list_view::<i32>().sizes())),
-        LargeListView(_) => by_mean(array.as_list_view::<i64>().values(), sum(array.as_list_view::<i64>().sizes())),
+        ListView(_) => {
+            let lists = array.as_list_view::<i32>();
+            of_views(lists.values(), &mut (0..lists.len()).map(|row| of_view(lists, row)))
+        }
+        LargeListView(_) => {
+            let lists = array.as_list_view::<i64>();
+            of_views(lists.values(), &mut (0..lists.len()).map(|row| of_view(lists, row)))
+        }
         FixedSizeList(..) => plain_bytes(array.as_fixed_size_list().values()),
         Map(..) => of_items(array.as_map().entries(), span(array.as_map().offsets())),
         Struct(_) => array.as_struct().columns().iter().map(|part| plain_bytes(part)).sum(),
@@ -130,8 +133,32 @@ pub fn plain_bytes(array: &dyn Array) -> usize {
     inner + VALUE_BYTES * array.len()
 }
 
-fn sum<O: OffsetSizeTrait>(sizes: &[O]) -> usize {
-    sizes.iter().map(|size| size.as_usize()).sum()
+/// The plain bytes of the `entries` that have these `keys`, once for each key.
+fn used_bytes(entries: &dyn Array, keys: &[usize]) -> usize {
+    let length: &dyn Fn(usize) -> usize = match entries.data_type() {
+        DataType::Utf8 => &|key| entries.as_string::<i32>().value(key).len(),
+        DataType::LargeUtf8 => &|key| entries.as_string::<i64>().value(key).len(),
+        DataType::Utf8View => &|key| entries.as_string_view().value(key).len(),
+        fixed if fixed.is_primitive() => return 0,
+        _ => &|key| plain_bytes(&entries.slice(key, 1)),
+    };
+    keys.iter().map(|&key| length(key)).sum()
+}
+
+/// The entries of a dictionary or of an array of runs, and the index of each row's. An empty dictionary has none.
+fn entries_of(array: &dyn Array) -> Option<(&ArrayRef, Vec<usize>)> {
+    if let Some(dictionary) = array.as_any_dictionary_opt() {
+        return (!dictionary.values().is_empty()).then(|| (dictionary.values(), dictionary.normalized_keys()));
+    }
+    downcast_run_array! {
+        array => Some((array.values(), (0..array.len()).map(|row| array.get_physical_index(row)).collect())),
+        _ => None
+    }
+}
+
+fn of_view<O: OffsetSizeTrait>(lists: &GenericListViewArray<O>, row: usize) -> Range<usize> {
+    let start = lists.offsets()[row].as_usize();
+    start..start + lists.sizes()[row].as_usize()
 }
 
 /// The part of their buffer that `offsets` cover.
@@ -168,24 +195,14 @@ fn written_out(array: &ArrayRef) -> Result<ArrayRef> {
         }
         return take(dictionary.values(), dictionary.keys(), None);
     }
-    let array = array.as_ref();
-    downcast_run_array! {
-        array => {
-            let runs: UInt64Array = (0..array.len()).map(|row| array.get_physical_index(row) as u64).collect();
-            take(array.values(), &runs, None)
-        },
-        other => Err(ArrowError::CastError(format!("{other} has neither a dictionary nor runs")))
-    }
+    let (values, runs) = entries_of(array).expect("an array that is no dictionary has runs");
+    take(values, &runs.into_iter().map(|run| run as u64).collect::<UInt64Array>(), None)
 }
 
 /// The items of any kind of lists or maps, end to end, with their offsets.
 fn list_items(array: &ArrayRef) -> Result<(OffsetBuffer<i32>, ArrayRef)> {
     fn of_list<O: OffsetSizeTrait>(lists: &GenericListArray<O>, row: usize) -> Range<usize> {
         span(&lists.offsets()[row..row + 2])
-    }
-    fn of_view<O: OffsetSizeTrait>(lists: &GenericListViewArray<O>, row: usize) -> Range<usize> {
-        let start = lists.offsets()[row].as_usize();
-        start..start + lists.sizes()[row].as_usize()
     }
     match array.data_type() {
         DataType::List(_) => join(array, array.as_list::<i32>().values(), |row| of_list::<i32>(array.as_list(), row)),

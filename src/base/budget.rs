@@ -20,6 +20,8 @@ pub const LINE_LIMIT: usize = 16 * MIB;
 /// The longest line between two steps. It holds at most one input line, which encoding may have lengthened.
 pub const SHUFFLED_LINE_LIMIT: usize = 4 * LINE_LIMIT;
 
+/// The budget of a job on one machine, unless the user gives another.
+pub const DEFAULT_MEMORY: Size = Size(256 * MIB);
 /// The smallest budget of a mapper or a reducer.
 pub const SMALLEST_TASK: Size = Size(16 * MIB);
 

@@ -10,7 +10,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::budget::Size;
 use super::cleanup::Cleanup;
@@ -155,12 +155,18 @@ impl io::Write for Log {
 pub struct Cancel {
     flag: Arc<AtomicBool>,
     parent: Option<Arc<Cancel>>,
+    deadline: Option<Instant>,
 }
 
 impl Cancel {
     /// A flag for a part of the work. Cancelling the whole cancels the part, but not the reverse.
     pub fn child(&self) -> Cancel {
-        Cancel { flag: Arc::default(), parent: Some(Arc::new(self.clone())) }
+        Cancel { flag: Arc::default(), parent: Some(Arc::new(self.clone())), deadline: None }
+    }
+
+    /// A flag that sets itself once this much `time` has passed.
+    pub fn after(time: Duration) -> Cancel {
+        Cancel { deadline: Some(Instant::now() + time), ..Cancel::default() }
     }
 
     pub fn cancel(&self) {
@@ -168,7 +174,9 @@ impl Cancel {
     }
 
     pub fn is_cancelled(&self) -> bool {
-        self.flag.load(Relaxed) || self.parent.as_ref().is_some_and(|parent| parent.is_cancelled())
+        self.flag.load(Relaxed)
+            || self.parent.as_ref().is_some_and(|parent| parent.is_cancelled())
+            || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 
     pub fn check(&self) -> Result<()> {

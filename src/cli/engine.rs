@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::choice;
 use super::terminal::Machine;
-use crate::base::budget::Size;
+use crate::base::budget::{DEFAULT_MEMORY, Size};
 use crate::base::error::{Doing, Result};
 use crate::spec::{EmulatorSpec, Engine, Join, LocalEngine, Strategy};
 
@@ -15,7 +15,7 @@ use crate::spec::{EmulatorSpec, Engine, Join, LocalEngine, Strategy};
 #[command(next_help_heading = "Resources")]
 pub struct MachineFlags {
     /// The most memory to use, in all (K, M and G are powers of 1024)
-    #[arg(long, value_name = "SIZE", default_value = "256M")]
+    #[arg(long, value_name = "SIZE", default_value_t = DEFAULT_MEMORY)]
     memory: Size,
 
     /// The most threads to use; lowered to fit the memory [default: one for each core]

@@ -107,7 +107,7 @@ impl PairFlags {
 #[command(next_help_heading = "Selection")]
 pub struct SelectionFlags {
     /// How many items to keep for each key
-    #[arg(short = 'n', long, value_name = "N", default_value_t = 10)]
+    #[arg(short = 'n', long, value_name = "N", default_value_t = Selection::DEFAULT_LIMIT)]
     limit: usize,
 
     /// Drop the items whose count is below this

@@ -77,7 +77,7 @@ pub trait ParquetFile: Send + Sync {
     /// Whether the column at this position holds single numbers that are not whole by their type.
     fn is_fractional(&self, position: usize) -> bool;
 
-    /// A stream, whose length is unknown, has none.
+    /// This is 0 for a stream, whose length is unknown.
     fn rows(&self) -> u64;
 
     fn row_groups(&self) -> usize;

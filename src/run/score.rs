@@ -10,7 +10,8 @@ use crate::base::error::{Doing, Result};
 use crate::evaluate::{json, verdict};
 use crate::output::scratch::Scratch;
 use crate::output::writer::LineWriter;
-use crate::spec::{Engine, InputPaths, ScoreSpec};
+use crate::spec::{Engine, InputPaths, OutputField, ScoreSpec};
+use crate::usage;
 
 const METRICS_FILE: &str = "_metrics.json";
 
@@ -28,11 +29,28 @@ pub fn score(
     if let Output::Directory(directory) = &output {
         gatekeeper.check_apart_from(directory)?;
     }
+    if matches!(output, Output::Batches(_)) {
+        check_rows_can_be_matched(spec, paths)?;
+    }
     let run = |output| score_and_publish(options, &gatekeeper, output, engine, context);
     match output {
         Output::Stream(out) if !spec.metrics.rules.is_empty() => hold_back(out, run, context),
         output => run(output),
     }
+}
+
+/// Users lay batches beside their data frame, and one skipped row would shift all the later ones.
+fn check_rows_can_be_matched(spec: &ScoreSpec, paths: &InputPaths) -> Result<()> {
+    let has_data_frame = paths.data_frames.iter().any(|frame| paths.instances.iter().any(|path| *path == *frame.name));
+    let are_rows_named = spec.fields.contains(&OutputField::Id) || !spec.model.table.keep.is_empty();
+    if !has_data_frame || are_rows_named || spec.model.max_bad_records == 0 {
+        return Ok(());
+    }
+    let error = usage!(
+        "with --max-bad-records a skipped row has no result, so the rest could not be matched with the data frame by \
+         their order; add \"id\" to --columns, or --keep a column"
+    );
+    Err(error.with_option("--max-bad-records"))
 }
 
 fn score_and_publish(

@@ -114,6 +114,8 @@ pub struct Selection {
 }
 
 impl Selection {
+    pub const DEFAULT_LIMIT: usize = 10;
+
     pub fn validate(&self) -> Result<()> {
         if self.most == 0 {
             return Err(usage!("--limit (-n) takes a number from 1 up").with_option("--limit"));

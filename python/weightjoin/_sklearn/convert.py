@@ -9,6 +9,7 @@ from typing import Any
 from .._commands import index
 from .._errors import UsageError
 from .._model import Model
+from .._signatures import refuse_unknown
 from .classifier import coefficients_of, sign_of
 from .encoding import Encoding
 from .step import Step
@@ -61,11 +62,7 @@ def from_sklearn(
     >>> bool(abs(found - pipeline.predict_proba(logs)[:, 1]).max() < 1e-12)
     True
     """
-    for keyword in keywords:
-        if keyword not in INDEX_KEYWORDS:
-            raise UsageError(
-                f"from_sklearn has no {keyword}=; of index's keywords it takes {', '.join(INDEX_KEYWORDS)}"
-            )
+    refuse_unknown("from_sklearn", keywords, INDEX_KEYWORDS)
     steps = Step(pipeline).flattened()
     if not steps:
         raise UsageError("the pipeline has no classifier")
