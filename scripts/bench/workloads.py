@@ -30,6 +30,7 @@ WORKLOADS = {
         Workload("large", 2_000_000, 30_000_000),
         Workload("flat", 2_000_000, 30_000_000, ("flat", "names"), duckdb_limit_mib=512),
         Workload("huge", 5_000_000, 105_000_000, duckdb_limit_mib=1024),
+        Workload("vectors", 1_000_000, 15_000_000, duckdb_limit_mib=512),
     )
 }
 
