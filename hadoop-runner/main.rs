@@ -10,6 +10,7 @@ use weightjoin::base::error::Result;
 use weightjoin::cli::commands::{EvaluateFlags, ScoreFlags};
 use weightjoin::cli::count::CountFlags;
 use weightjoin::cli::engine::{JoinFlags, executables};
+use weightjoin::cli::pool::PoolFlags;
 use weightjoin::cli::terminal::Machine;
 use weightjoin::cli::top::TopFlags;
 use weightjoin::spec::{ClusterSpec, Engine, Join};
@@ -25,6 +26,10 @@ Example:
 const COUNT_EXAMPLE: &str = "\
 Example:
   hadoop-runner count --instances /logs/2026-01-31 --min-shows 10 --output /vocabulary/2026-01-31";
+
+const POOL_EXAMPLE: &str = "\
+Example:
+  hadoop-runner pool --instances /logs/2026-01-31 --weights /models/table --dimensions 16 --slots 1,2 --output /pooled";
 
 const TOP_EXAMPLE: &str = "\
 Example:
@@ -65,6 +70,19 @@ enum Command {
         output: PathBuf,
         #[command(flatten)]
         count: CountFlags,
+        #[command(flatten)]
+        cluster: ClusterFlags,
+    },
+    /// Give each instance the sum or the mean of its features' vectors, for each slot
+    #[command(after_help = POOL_EXAMPLE)]
+    Pool {
+        /// A new directory for the rows, which appears only when they are complete
+        #[arg(long, value_name = "DIR")]
+        output: PathBuf,
+        #[command(flatten)]
+        pool: PoolFlags,
+        #[command(flatten)]
+        join: JoinFlags,
         #[command(flatten)]
         cluster: ClusterFlags,
     },
@@ -157,6 +175,9 @@ fn main() -> ExitCode {
         Command::Evaluate { evaluate, join, cluster } => evaluate.run(&cluster.engine(join.spec())?, cluster.machine()),
         Command::Count { output, count, cluster } => {
             count.run(Some(&output), &cluster.engine(Join::default())?, cluster.machine())
+        }
+        Command::Pool { output, pool, join, cluster } => {
+            pool.run(Some(&output), &cluster.engine(join.spec())?, cluster.machine())
         }
         Command::Top { output, top, cluster } => {
             top.run(Some(&output), &cluster.engine(Join::default())?, cluster.machine())

@@ -15,6 +15,7 @@ use weightjoin::cli::filter::TaskFlags;
 use weightjoin::cli::index::{DumpFlags, IndexFlags};
 use weightjoin::cli::metrics::BaselineFlags;
 use weightjoin::cli::model::bytes;
+use weightjoin::cli::pool::PoolFlags;
 use weightjoin::cli::top::TopFlags;
 use weightjoin::cli::{self, terminal};
 use weightjoin::spec::{ExplainSpec, Join, ModelSpec};
@@ -31,6 +32,10 @@ Example:
 const COUNT_EXAMPLE: &str = "\
 Example:
   local-runner count --instances logs --weights model.txt --missing -n 20";
+
+const POOL_EXAMPLE: &str = "\
+Example:
+  local-runner pool --instances logs --weights table --dimensions 16 --slots 1,2 --output pooled --output-format parquet";
 
 const INDEX_EXAMPLE: &str = "\
 Example:
@@ -57,6 +62,10 @@ enum Command {
     /// Count each feature's uses, shows and clicks; list those that a model lacks, or prune it
     #[command(after_help = COUNT_EXAMPLE)]
     Count(Count),
+    /// Give each instance the sum or the mean of its features' vectors, for each slot
+    #[command(after_help = POOL_EXAMPLE)]
+    Pool(Pool),
+
     /// Keep the N best items of each key, or the N likeliest words after each phrase
     #[command(after_help = TOP_EXAMPLE)]
     Top(Top),
@@ -119,6 +128,21 @@ struct Count {
     machine: MachineFlags,
     #[command(flatten)]
     engine: LocalEngineFlags,
+}
+
+#[derive(Args)]
+struct Pool {
+    /// A new directory for the rows, which appears only when they are complete [default: stdout]
+    #[arg(long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    pool: PoolFlags,
+    #[command(flatten)]
+    machine: MachineFlags,
+    #[command(flatten)]
+    engine: LocalEngineFlags,
+    #[command(flatten)]
+    join: JoinFlags,
 }
 
 #[derive(Args)]
@@ -194,6 +218,9 @@ fn main() -> ExitCode {
         }
         Command::Count(Count { output, count, machine, engine }) => {
             count.run(output.as_deref(), &engine.engine(Join::default())?, machine.machine())
+        }
+        Command::Pool(Pool { output, pool, machine, engine, join }) => {
+            pool.run(output.as_deref(), &engine.engine(join.spec())?, machine.machine())
         }
         Command::Top(Top { output, top, machine, engine }) => {
             top.run(output.as_deref(), &engine.engine(Join::default())?, machine.machine())

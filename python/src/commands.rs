@@ -12,7 +12,7 @@ use weightjoin::base::error::Result;
 use weightjoin::evaluate::json;
 use weightjoin::evaluate::show::tables;
 use weightjoin::run::{self, BatchOutput, Output, Report};
-use weightjoin::spec::{IndexSpec, InputPaths, ModelSpec};
+use weightjoin::spec::{IndexSpec, InputPaths, ModelSpec, ScoreSpec};
 use weightjoin::usage;
 
 use crate::data_frames::DataFrame;
@@ -35,6 +35,7 @@ pub fn start(command: &str, keywords: &Bound<'_, PyDict>, frames: Vec<PyRef<'_, 
             "evaluate" => evaluate,
             "explain" => explain,
             "count" => count,
+            "pool" => pool,
             "top" => top,
             "index" => index,
             "dump" => dump,
@@ -62,7 +63,15 @@ fn log_notes(report: &Report, context: &Context) -> Result<()> {
 }
 
 fn score(given: &Keywords, paths: InputPaths) -> Result<Work> {
-    let (spec, engine, directory) = (specs::score(given)?, specs::engine(given)?, given.path("output")?);
+    score_by(specs::score(given)?, given, paths)
+}
+
+fn pool(given: &Keywords, paths: InputPaths) -> Result<Work> {
+    score_by(specs::pool(given)?, given, paths)
+}
+
+fn score_by(spec: ScoreSpec, given: &Keywords, paths: InputPaths) -> Result<Work> {
+    let (engine, directory) = (specs::engine(given)?, given.path("output")?);
     Ok(Box::new(move |context, channel| {
         let report = run::score(&spec, &paths, output(directory, channel), &engine, context)?;
         warn_of_skipped(&report, context);

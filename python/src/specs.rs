@@ -12,7 +12,8 @@ use weightjoin::input::data_frame::DataFrame;
 use weightjoin::spec::weights::{Column, parse_header_lines};
 use weightjoin::spec::{
     BaselineSpec, CountSpec, EmulatorSpec, Engine, EvaluateSpec, ExplainSpec, InputPaths, Join, MetricSpec, ModelSpec,
-    OutputField, OutputFormat, PairFormat, RowFormat, ScoreSpec, Selection, TableSpec, TopSpec, WeightLayout,
+    OutputField, OutputFormat, PairFormat, RowFormat, ScoreSpec, Selection, TableSpec, TopSpec, VectorSpec,
+    WeightLayout,
 };
 use weightjoin::{io_error, usage};
 
@@ -82,6 +83,12 @@ pub fn model(given: &Keywords) -> Result<ModelSpec> {
             feature_column: given.parsed_by("feature_column", column)?,
             weight_column: given.parsed_by("weight_column", column)?,
         },
+        vectors: VectorSpec {
+            factors: given.count("factors")?,
+            dimensions: given.count("dimensions")?,
+            column: given.parsed_by("vector_column", column)?,
+            allows_short_rows: given.switch("allow_short_rows")?,
+        },
         max_bad_records: given.count("max_bad_records")?.unwrap_or(0),
         bias: given.number("bias")?,
         bias_feature: given.text("bias_feature")?,
@@ -93,6 +100,7 @@ pub fn model(given: &Keywords) -> Result<ModelSpec> {
             bias: given.number("baseline_bias")?,
             bias_feature: given.text("baseline_bias_feature")?,
             negative_rate: given.number("baseline_negative_rate")?,
+            factors: given.count("baseline_factors")?,
         },
     })
 }
@@ -161,9 +169,15 @@ pub fn score(given: &Keywords) -> Result<ScoreSpec> {
         output: rows(given)?,
         min_coverage: given.number("min_coverage")?,
         evaluates: given.switch("evaluate")?,
+        pools: None,
         metrics: metrics(given)?,
         summary: given.path("summary")?,
     })
+}
+
+pub fn pool(given: &Keywords) -> Result<ScoreSpec> {
+    let fields = given.choices("columns")?.unwrap_or_else(|| vec![OutputField::Id]);
+    Ok(ScoreSpec { fields, pools: Some(given.choice("combine")?.unwrap_or_default()), ..score(given)? })
 }
 
 pub fn evaluate(given: &Keywords) -> Result<EvaluateSpec> {

@@ -31,7 +31,7 @@ def test_docstring(example):
 
 
 @pytest.mark.parametrize(
-    "name", ["score", "evaluate", "explain", "count", "top", "index", "dump", "check", "Model", "from_sklearn"]
+    "name", ["score", "evaluate", "explain", "count", "pool", "top", "index", "dump", "check", "Model", "from_sklearn"]
 )
 def test_each_function_has_an_example(name):
     assert ">>> " in getattr(wj, name).__doc__

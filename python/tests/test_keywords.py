@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 import weightjoin as wj
 
-COMMANDS = ["score", "evaluate", "explain", "count", "top", "index", "dump", "check"]
+COMMANDS = ["score", "evaluate", "explain", "count", "pool", "top", "index", "dump", "check"]
 INSTANCES, WEIGHTS = "examples/instances.txt", "examples/weights.txt"
 
 

@@ -12,7 +12,7 @@ Spark.
 """
 
 from . import spark
-from ._commands import check, count, dump, evaluate, explain, index, score, top
+from ._commands import check, count, dump, evaluate, explain, index, pool, score, top
 from ._errors import (
     CancelledError,
     CorruptError,
@@ -56,6 +56,7 @@ __all__ = [
     "explain",
     "from_sklearn",
     "index",
+    "pool",
     "score",
     "spark",
     "top",

@@ -19,6 +19,7 @@ from ._options import (
     IndexOptions,
     Input,
     Path,
+    PoolOptions,
     ScoreOptions,
     TopOptions,
 )
@@ -124,6 +125,35 @@ def count(
     """
     refuse_unknown("count", options, CountOptions.__annotations__)
     return rows("count", {"instances": instances, "weights": weights, "output": output, **options}, batches)
+
+
+@overload
+def pool(instances: Input, weights: Input, *, output: Path, **options: Unpack[PoolOptions]) -> Summary: ...
+@overload
+def pool(instances: Input, weights: Input, *, batches: Literal[True], **options: Unpack[PoolOptions]) -> Batches: ...
+@overload
+def pool(instances: Input, weights: Input, **options: Unpack[PoolOptions]) -> pa.Table: ...
+@takes(PoolOptions)
+def pool(
+    instances: Input,
+    weights: Input,
+    *,
+    output: Path | None = None,
+    batches: bool = False,
+    **options: Unpack[PoolOptions],
+) -> pa.Table | Batches | Summary:
+    """Gives each instance, for each of `slots`, the sum or the mean of its features' vectors, as a list of floats.
+
+    The rows come in the same three ways as those of `score`.
+
+    >>> import pyarrow as pa
+    >>> table = pa.table({"feature": ["tags=a", "tags=b"], "vector": [[1.0, 2.0], [0.0, 4.0]]})
+    >>> logs = pa.table({"tags": [["a", "b"], ["unseen"]]})
+    >>> wj.pool(logs, table, categorical="tags", dimensions=2, slots=["tags"], combine="mean")["tags"].to_pylist()
+    [[0.5, 3.0], [0.0, 0.0]]
+    """
+    refuse_unknown("pool", options, PoolOptions.__annotations__)
+    return rows("pool", {"instances": instances, "weights": weights, "output": output, **options}, batches)
 
 
 @overload

@@ -26,7 +26,7 @@ _INSTANCES = "<instances>"
 _OWN_KEYWORDS = frozenset([*ModelOptions.__annotations__, "columns", "keep", "min_coverage", "progress"])
 # So few rows are first tried on the caller's thread, which saves the start of a job.
 _MOST_ROWS_INLINE = 4096
-_NUMBER_SETTINGS = ("bias", "negative_rate")
+_NUMBER_SETTINGS = {"bias": float, "negative_rate": float, "factors": int, "dimensions": int}
 _LIST_SETTINGS = ("categorical", "numeric", "features", "cross", "list_column", "null", "slots", "drop_slots")
 
 
@@ -73,7 +73,7 @@ class Model:
             if keyword in _LIST_SETTINGS:
                 settings.setdefault(keyword, []).append(value)
             else:
-                settings[keyword] = float(value) if keyword in _NUMBER_SETTINGS else value
+                settings[keyword] = _NUMBER_SETTINGS.get(keyword, str)(value)
         return settings
 
     @overload

@@ -48,6 +48,8 @@ class ModelOptions(TypedDict, total=False):
     negative_rate: float | None
     slots: Words
     drop_slots: Words
+    factors: int | None
+    dimensions: int | None
 
 
 class WeightOptions(TypedDict, total=False):
@@ -59,21 +61,27 @@ class WeightOptions(TypedDict, total=False):
     weight_quoting: Literal["none", "csv", "backslash"] | None
     feature_column: str | int | None
     weight_column: str | int | None
+    vector_column: str | int | None
+    allow_short_rows: bool
 
 
 class IndexOptions(ModelOptions, WeightOptions, MachineOptions, total=False):
     pass
 
 
-class JoinOptions(IndexOptions, total=False):
+class InputOptions(IndexOptions, total=False):
     max_bad_records: int | None
     whole_files: bool
     keep: Names
+
+
+class JoinOptions(InputOptions, total=False):
     baseline: Input | None
     baseline_delta: Input | None
     baseline_bias: float | None
     baseline_bias_feature: str | None
     baseline_negative_rate: float | None
+    baseline_factors: int | None
 
 
 class EngineOptions(TypedDict, total=False):
@@ -83,18 +91,21 @@ class EngineOptions(TypedDict, total=False):
     shuffle_values: int | None
 
 
-class MeasuringOptions(JoinOptions, EngineOptions, total=False):
+class ScoringOptions(EngineOptions, total=False):
     min_coverage: float | None
+    summary: Path | None
+    strategy: Literal["batched", "secondary-sort", "salted", "indexed"] | None
+    salts: int | None
+    buckets: int | None
+
+
+class MeasuringOptions(JoinOptions, ScoringOptions, total=False):
     group_by: str | None
     slice_by: Names
     order_by: Literal["change"] | None
     confidence: float | None
     require: Names
     report: Path | None
-    summary: Path | None
-    strategy: Literal["batched", "secondary-sort", "salted", "indexed"] | None
-    salts: int | None
-    buckets: int | None
 
 
 class FileOptions(TypedDict, total=False):
@@ -105,6 +116,11 @@ class FileOptions(TypedDict, total=False):
 class ScoreOptions(MeasuringOptions, FileOptions, total=False):
     columns: Names
     evaluate: bool
+
+
+class PoolOptions(InputOptions, ScoringOptions, FileOptions, total=False):
+    columns: Names
+    combine: Literal["sum", "mean"] | None
 
 
 class CheckOptions(ScoreOptions, total=False):

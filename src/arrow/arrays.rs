@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow_array::builder::PrimitiveBuilder;
+use arrow_array::builder::{Float64Builder, ListBuilder, PrimitiveBuilder};
 use arrow_array::types::*;
 use arrow_array::{ArrayRef, BinaryArray, RecordBatch, StringArray};
 use arrow_schema::extension::EXTENSION_TYPE_NAME_KEY;
@@ -61,6 +61,7 @@ impl BatchMaker {
 enum ArrayMaker {
     Text,
     Numbers(DataType),
+    Vectors,
     /// It comes with the cell that stands for a null.
     Other(Restorer, Vec<u8>),
 }
@@ -70,6 +71,7 @@ impl ArrayMaker {
         Ok(match column_type {
             ColumnType::Text => ArrayMaker::Text,
             ColumnType::Float => ArrayMaker::Numbers(DataType::Float64),
+            ColumnType::Vector => ArrayMaker::Vectors,
             ColumnType::Integer(IntegerType { is_signed, bits }) => {
                 let name = format!("{}Int{bits}", if *is_signed { "" } else { "U" });
                 ArrayMaker::Numbers(name.parse().map_err(|_| damaged())?)
@@ -89,6 +91,7 @@ impl ArrayMaker {
         match self {
             ArrayMaker::Text => DataType::Utf8,
             ArrayMaker::Numbers(data_type) => data_type.clone(),
+            ArrayMaker::Vectors => DataType::new_list(DataType::Float64, true),
             ArrayMaker::Other(restorer, _) => restorer.data_type().clone(),
         }
     }
@@ -108,9 +111,22 @@ impl ArrayMaker {
             ArrayMaker::Numbers(DataType::UInt32) => numbers::<UInt32Type>(cells, |bits| bits as u32),
             ArrayMaker::Numbers(DataType::UInt64) => numbers::<UInt64Type>(cells, |bits| bits),
             ArrayMaker::Numbers(_) => numbers::<Float64Type>(cells, f64::from_bits),
+            ArrayMaker::Vectors => Ok(vectors(cells)),
             ArrayMaker::Other(restorer, null) => restorer.restore(cells.iter().map(|cell| cell.unwrap_or(null))),
         }
     }
+}
+
+fn vectors(cells: &Cells) -> ArrayRef {
+    let count = cells.iter().flatten().map(|bytes| bytes.len() / size_of::<f64>()).sum();
+    let mut lists = ListBuilder::with_capacity(Float64Builder::with_capacity(count), cells.len());
+    for cell in cells {
+        for &bytes in cell.unwrap_or_default().as_chunks().0 {
+            lists.values().append_value(f64::from_le_bytes(bytes));
+        }
+        lists.append(cell.is_some());
+    }
+    Arc::new(lists.finish())
 }
 
 fn numbers<T: ArrowPrimitiveType>(cells: &Cells, from_bits: impl Fn(u64) -> T::Native) -> Result<ArrayRef> {

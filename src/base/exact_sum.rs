@@ -20,7 +20,7 @@ pub struct ExactSum {
 
 /// Knuth's error-free addition. It returns the rounded sum and what the rounding lost, which is NaN after an overflow.
 #[inline]
-fn two_sum<T: Copy + Add<Output = T> + Sub<Output = T>>(a: T, b: T) -> (T, T) {
+pub(super) fn two_sum<T: Copy + Add<Output = T> + Sub<Output = T>>(a: T, b: T) -> (T, T) {
     let sum = a + b;
     let b_part = sum - a;
     (sum, (a - (sum - b_part)) + (b - b_part))

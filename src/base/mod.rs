@@ -11,6 +11,7 @@ pub mod codec;
 pub mod context;
 pub mod counters;
 pub mod error;
+pub mod exact_lanes;
 pub mod exact_sum;
 pub mod heap;
 pub mod number;

@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::span::Span;
 
+pub const WEIGHTS_PER_BATCH: usize = 512;
+const NUMBERS_PER_BATCH: usize = 8192;
+
 /// The model and the layer that a weight belongs to. The baseline is model 1, and the deltas are the layers from 1 on.
 /// Within a model, a higher layer overrides a lower one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,6 +21,8 @@ pub struct WeightBatch {
     pub names: Vec<Span>,
     /// Each is finite, and none is `-0`.
     pub weights: Vec<f64>,
+    /// If the model has vectors, these are the vector of each weight, end to end. They follow the same rule.
+    pub vectors: Vec<f64>,
 }
 
 impl WeightBatch {
@@ -27,8 +32,22 @@ impl WeightBatch {
         self.weights.push(weight + 0.0);
     }
 
+    /// Whether the batch should be handed over, because it has enough weights or its vectors are large.
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.names.len() >= WEIGHTS_PER_BATCH || self.vectors.len() >= NUMBERS_PER_BATCH
+    }
+
+    /// The vector of the weight with this `index`, which is empty if the model has none.
+    #[inline]
+    pub fn vector(&self, index: usize) -> &[f64] {
+        let length = if self.vectors.is_empty() { 0 } else { self.vectors.len() / self.names.len() };
+        &self.vectors[index * length..][..length]
+    }
+
     pub fn clear(&mut self) {
         self.names.clear();
         self.weights.clear();
+        self.vectors.clear();
     }
 }

@@ -127,8 +127,8 @@ impl Checker<'_> {
         for warning in hints::likely_mistakes(scoring, &instances, &weights).iter().chain(&*lock(&warnings.0)) {
             report.warn(warning);
         }
-        // The formulas know neither how a table's terms share names, nor how much a Parquet file holds.
-        if !instances.sample.has_rows && !weights.sample.has_rows {
+        // The formulas know neither how a table's terms share names, nor how much a Parquet file holds, nor vectors.
+        if !instances.sample.has_rows && !weights.sample.has_rows && !scoring.shape.has_vectors() {
             self.add_space(report, engine, &instances, &weights);
         }
         Ok(())

@@ -24,6 +24,7 @@ use crate::format::input::{Contents, Input};
 use crate::format::inputs::Inputs;
 use crate::format::reader::{InstanceReader, Parsed, WeightReader};
 use crate::format::records::Records;
+use crate::format::weights::VectorRules;
 use crate::format::weights::layout::{Layout, Row};
 use crate::format::weights::{WeightParser, liblinear};
 use crate::input::chunks::{Chunk, Limits};
@@ -293,7 +294,7 @@ impl WeightSide {
             scoring,
             inputs,
             parser: WeightParser::new(context),
-            rows: WeightReader::new(context),
+            rows: WeightReader::new(scoring, context),
             model: MODEL,
             position: 0,
             scratch: Vec::new(),
@@ -364,9 +365,10 @@ impl WeightInspector<'_> {
 
     fn inspect_table(&mut self, chunk: &Chunk, layout: &Layout, sizes: &mut WeightSizes) -> Result<()> {
         // The job's parser gives the job's warnings, but it stops at the first bad line. So we also read line by line.
-        let parsed = self.parser.parse(chunk, 0..chunk.text().len(), layout, &mut |_, _| Ok(()));
+        let rules = VectorRules::of(self.scoring, self.model);
+        let parsed = self.parser.parse(chunk, 0..chunk.text().len(), layout, rules.as_ref(), &mut |_, _| Ok(()));
         for (at, line) in layout.rows(chunk.text(), 0) {
-            match layout.read(line) {
+            match rules.as_ref().map_or_else(|| layout.read(line), |rules| rules.read(layout, line, &mut Vec::new())) {
                 Ok(Some(Row { name, weight })) => {
                     let name = escaped(&name);
                     self.add_weight(&name, weight, sizes);
@@ -426,7 +428,7 @@ impl Inspector for WeightInspector<'_> {
 
     fn inspect_rows(&mut self, index: usize, contents: &Contents) -> Result<()> {
         self.side.parquet_files.insert(index);
-        self.rows.read(contents, &mut |text, batch| {
+        self.rows.read(contents, self.inputs.roles[index].origin.model, &mut |text, batch| {
             for (name, &weight) in batch.names.iter().zip(&batch.weights) {
                 self.side.add_name(name.of(text), self.inputs.roles[index].origin.model, self.scoring);
                 self.side.add_record(name.of(text), weight);

@@ -11,6 +11,7 @@ use crate::base::budget::{KIB, MIB};
 use crate::base::context::Context;
 use crate::base::error::{Result, quoted};
 use crate::batch::escape::unescape;
+use crate::batch::shape::MODEL;
 use crate::batch::slot::Slot;
 use crate::format::input::{Contents, Input};
 use crate::format::inputs::Inputs;
@@ -99,10 +100,10 @@ impl SecondLook<'_> {
     }
 
     fn find_nearest_weights(&self, examples: &mut [Example]) -> Result<()> {
-        let mut reader = WeightReader::new(self.context);
-        let is_of_the_model = |index: usize| self.inputs.roles[index].origin.model == 0;
+        let mut reader = WeightReader::new(self.scoring, self.context);
+        let is_of_the_model = |index: usize| self.inputs.roles[index].origin.model == MODEL;
         self.read_starts(Input::Weights(self.inputs, self.scoring), is_of_the_model, |contents| {
-            reader.read(contents, &mut |text, batch| {
+            reader.read(contents, MODEL, &mut |text, batch| {
                 for example in examples.iter_mut() {
                     for name in &batch.names {
                         example.offer(name.of(text));

@@ -96,19 +96,31 @@ impl ScoreFlags {
             output: self.rows.spec(),
             min_coverage: self.inputs.min_coverage,
             evaluates: self.evaluate,
+            pools: None,
             metrics: self.metrics.spec(),
             summary: self.metrics.summary.clone(),
         }
     }
 
     pub fn run(&self, directory: Option<&Path>, engine: &Engine, machine: Machine) -> Result<()> {
-        let output = output(directory, self.rows.spec(), engine)?;
-        let outcome = terminal::run(machine, shows_bar(&output, engine), |context| {
-            run::score(&self.spec(), &self.paths(), output, engine, context)
-        });
-        let report = outcome.map_err(|error| self.missing_list.add_to_gate(error, engine))?;
-        conclude(&report, |report| summary::print_scoring(report, &self.missing_list.command(engine)))
+        score(&self.spec(), &self.paths(), &self.missing_list, directory, engine, machine)
     }
+}
+
+/// Runs `score` or `pool`, and prints its summary.
+pub(super) fn score(
+    spec: &ScoreSpec,
+    paths: &InputPaths,
+    missing_list: &MissingList,
+    directory: Option<&Path>,
+    engine: &Engine,
+    machine: Machine,
+) -> Result<()> {
+    let output = output(directory, spec.output, engine)?;
+    let outcome =
+        terminal::run(machine, shows_bar(&output, engine), |context| run::score(spec, paths, output, engine, context));
+    let report = outcome.map_err(|error| missing_list.add_to_gate(error, engine))?;
+    conclude(&report, |report| summary::print_scoring(report, &missing_list.command(engine)))
 }
 
 #[derive(Args)]

@@ -89,6 +89,7 @@ impl StepFlags {
             return Err(needs_a_runner());
         }
         let scoring = model.scoring(Purpose::Rows(self.fields.columns.clone()))?;
+        scoring.check_strategy(join.strategy())?;
         if output.header && !self.is_indexed() && !scoring.dialect.table_options.keep.is_empty() {
             let error =
                 usage!("`sum-reducer` never sees the names of the kept columns; leave out --header, or use a runner");

@@ -32,6 +32,10 @@ pub struct BaselineFlags {
     /// The baseline's own --negative-rate; 1 means that it kept every negative
     #[arg(long, value_name = "R", allow_hyphen_values = true)]
     baseline_negative_rate: Option<f64>,
+
+    /// The baseline's own --factors; 0 means that it has only weights
+    #[arg(long, value_name = "K")]
+    baseline_factors: Option<usize>,
 }
 
 impl BaselineFlags {
@@ -41,6 +45,7 @@ impl BaselineFlags {
             bias: self.baseline_bias,
             bias_feature: self.baseline_bias_feature.as_ref().map(bytes),
             negative_rate: self.baseline_negative_rate,
+            factors: self.baseline_factors,
         };
         ModelSpec { baseline, ..inputs.model.spec() }
     }

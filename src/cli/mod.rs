@@ -1,7 +1,7 @@
 //! What the executables share. This is the only layer that uses clap, stdout, stderr, signals or the environment.
 //!
 //! Groups of flags turn the command line into specs: those of the `model`, its `weights` and a `table`, of its
-//! `metrics`, of the `engine`, and of the `commands`, among which `count`, `index` and `top` have files of their own.
+//! `metrics`, of the `engine`, and of the `commands`, among which `count`, `index`, `pool` and `top` have files of their own.
 //! `manuals` are made from the same flags. A runner gives its job a context whose monitor is the `terminal`, lets
 //! `signals` clean up after it, and prints a `summary` at the end. A `filter` runs one Streaming task. [`main`] turns an
 //! error into a message and an exit status.
@@ -15,6 +15,7 @@ mod manuals;
 pub mod metrics;
 mod missing;
 pub mod model;
+pub mod pool;
 mod signals;
 mod standard_streams;
 pub mod summary;

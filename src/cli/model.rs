@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::choice;
 use super::table::TableFlags;
-use super::weights::WeightLayoutFlags;
+use super::weights::{VectorFlags, WeightLayoutFlags};
 use crate::base::amount::Amount;
 use crate::spec::dialect::InstanceFormat;
 use crate::spec::{ModelSpec, OutputField, OutputFormat, PairFormat, RowFormat, Selection, WeightFormat};
@@ -50,6 +50,9 @@ pub struct ModelFlags {
     weight_layout: WeightLayoutFlags,
 
     #[command(flatten)]
+    vectors: VectorFlags,
+
+    #[command(flatten)]
     table: TableFlags,
 }
 
@@ -60,6 +63,7 @@ impl ModelFlags {
             table: self.table.spec(),
             weight_format: self.weight_format,
             weight_layout: self.weight_layout.spec(),
+            vectors: self.vectors.spec(),
             max_bad_records: self.max_bad_records,
             bias: self.bias,
             bias_feature: self.bias_feature.as_ref().map(bytes),

@@ -1,7 +1,8 @@
-//! The flags that pin the layout of a table of weights.
+//! The flags that pin the layout of a table of weights, and those of its vectors.
 
 use clap::Args;
 
+use crate::spec::VectorSpec;
 use crate::spec::weights::{Column, Quoting, Separator, WeightLayout, parse_header_lines};
 
 #[derive(Args)]
@@ -36,6 +37,37 @@ impl WeightLayoutFlags {
             quoting: self.weight_quoting,
             feature_column: self.feature_column.clone(),
             weight_column: self.weight_column.clone(),
+        }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Vectors")]
+pub struct VectorFlags {
+    /// Each weight is followed by K factors, which make the model a factorization machine
+    #[arg(long, value_name = "K")]
+    factors: Option<usize>,
+
+    /// Each feature has a vector of D numbers and no weight, as a table for `pool` has
+    #[arg(long, value_name = "D")]
+    dimensions: Option<usize>,
+
+    /// The column of vectors in Parquet, or their first column in text; other columns are then ignored
+    #[arg(long, value_name = "NAME|N")]
+    vector_column: Option<Column>,
+
+    /// Read the vector of a row that is too short as zeros
+    #[arg(long)]
+    allow_short_rows: bool,
+}
+
+impl VectorFlags {
+    pub fn spec(&self) -> VectorSpec {
+        VectorSpec {
+            factors: self.factors,
+            dimensions: self.dimensions,
+            column: self.vector_column.clone(),
+            allows_short_rows: self.allow_short_rows,
         }
     }
 }

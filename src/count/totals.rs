@@ -33,6 +33,8 @@ pub struct Total<'a> {
     pub shows: f64,
     pub clicks: f64,
     pub weight: Option<f64>,
+    /// The bytes of its vector, if it has one.
+    pub vector: &'a [u8],
     /// Its weight in any baseline.
     pub baseline: Option<f64>,
 }
@@ -56,20 +58,21 @@ impl<'a> Total<'a> {
         out.extend_from_slice(&self.uses.to_le_bytes());
         let [weight, baseline] = [self.weight, self.baseline].map(|weight| weight.unwrap_or(f64::NAN));
         out.extend_from_slice(bytemuck::bytes_of(&[self.shows, self.clicks, weight, baseline]));
+        put_bytes(out, self.vector);
     }
 
     pub fn decode(decoder: &mut Decoder<'a>) -> Result<Total<'a>> {
         Total::decode_numbers(decoder.bytes()?, decoder)
     }
 
-    pub fn decode_numbers(feature: &'a [u8], decoder: &mut Decoder) -> Result<Total<'a>> {
+    pub fn decode_numbers(feature: &'a [u8], decoder: &mut Decoder<'a>) -> Result<Total<'a>> {
         let uses = decoder.plain()?;
         let [shows, clicks, weight, baseline]: [f64; 4] = decoder.plain()?;
         if !shows.is_finite() || !clicks.is_finite() {
             return Err(damaged());
         }
         let [weight, baseline] = [weight, baseline].map(|weight| weight.is_finite().then_some(weight));
-        Ok(Total { feature, uses, shows, clicks, weight, baseline })
+        Ok(Total { feature, uses, shows, clicks, weight, vector: decoder.bytes()?, baseline })
     }
 }
 
@@ -98,6 +101,7 @@ impl<'a> Totaller<'a> {
         mut take: impl FnMut(&Total) -> Result<()>,
     ) -> Result<()> {
         let Totaller { scoring, folder, counters } = self;
+        let mut vector: Vec<f64> = Vec::new();
         let has_weights = scoring.shape.models > 0;
         folder.fold(bucket, spill, &mut |feature, Listed { entry, .. }, map, rule| {
             let (uses, [shows, clicks]) = rule.total(map, entry).ok_or_else(|| overflow(feature))?;
@@ -115,7 +119,11 @@ impl<'a> Totaller<'a> {
                 counters[if weight.is_some() { Counter::Matched } else { Counter::Missing }] += uses;
             }
             counters[Counter::BaselineMatched] += if baseline.is_some() { uses } else { 0 };
-            take(&Total { feature, uses, shows, clicks, weight, baseline })
+            vector.clear();
+            if weight.is_some() && scoring.shape.has_vectors() {
+                map.put_vector(entry, MODEL, &mut vector);
+            }
+            take(&Total { feature, uses, shows, clicks, weight, vector: bytemuck::cast_slice(&vector), baseline })
         })
     }
 }
@@ -164,10 +172,10 @@ impl Add {
 
 impl MergeRule for Add {
     const PAYLOAD_WORDS: usize = PAYLOAD_WORDS;
-    type Tail = Sums;
+    type Tail<'a> = Sums;
 
     #[inline(always)]
-    fn read_tail(&self, records: &mut Decoder) -> Result<Sums> {
+    fn read_tail<'a>(&self, records: &mut Decoder<'a>) -> Result<Self::Tail<'a>> {
         Sums::decode(records)
     }
 

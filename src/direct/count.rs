@@ -15,6 +15,7 @@ use crate::count::rows::put_row;
 use crate::count::select::Selector;
 use crate::count::totals::{Total, Totaller};
 use crate::format::reader::InstanceReader;
+use crate::format::rows::WeightForm;
 use crate::input::source::estimated_size;
 use crate::lookup::filter::Filter;
 use crate::lookup::fold::FoldBucket;
@@ -152,6 +153,7 @@ impl<'a, 'r> Count<'a, 'r> {
 
     #[inline]
     fn put_row(&self, total: &Total, out: &mut Vec<u8>) -> Result<()> {
-        put_row(total, &self.counting.fields, self.sides.scoring.output.format, out)
+        let scoring = self.sides.scoring;
+        put_row(total, &self.counting.fields, WeightForm::of(scoring), scoring.output.format, out)
     }
 }

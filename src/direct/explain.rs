@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::base::counters::Counters;
 use crate::base::error::{Error, Result, quoted};
+use crate::base::exact_sum::ExactSum;
 use crate::base::span::Span;
 use crate::batch::answer::Answer;
 use crate::batch::instances::{Batch, InstanceInfo};
@@ -21,6 +22,7 @@ use crate::direct::sides::Sides;
 use crate::explain::{ExplainedTerm, Explanation};
 use crate::format::reader::InstanceReader;
 use crate::lookup::map::FeatureMap;
+use crate::model::vectors::Pairs;
 use crate::model::{Scored, Scorer, Sink};
 use crate::spec::Scoring;
 use crate::{bad_data, resource};
@@ -105,13 +107,23 @@ impl Finder<'_> {
                     is_intercept: term.is_intercept,
                     answers: [Answer::MISSING; MOST_MODELS],
                     layers: [0; MOST_MODELS],
+                    pairwise: [0.0; MOST_MODELS],
                 });
             }
             if let Some(InstanceInfo { id, shows, clicks, .. }) = info {
                 self.take_memory(id.len() + INSTANCE_COST)?;
                 let terms = std::mem::take(&mut self.terms);
-                self.found
-                    .push((piece, Explanation { id: id.into(), shows, clicks, terms, scores: [0.0; MOST_MODELS] }));
+                self.found.push((
+                    piece,
+                    Explanation {
+                        id: id.into(),
+                        shows,
+                        clicks,
+                        terms,
+                        scores: [0.0; MOST_MODELS],
+                        pairwise: [0.0; MOST_MODELS],
+                    },
+                ));
             }
         }
         Ok(())
@@ -158,12 +170,13 @@ fn insert_features(map: &FeatureMap, explanations: &[Explanation]) -> Result<(Ve
 /// Gives each term its weight from `map`, and each instance its score.
 fn score(explanations: &mut [Explanation], entries: &[u32], map: &FeatureMap, scoring: &Scoring) -> Result<()> {
     let mut scorer = Scorer::new(scoring, LastScores::default());
-    let mut entries = entries.iter().copied();
+    let mut later_entries = entries;
     let mut answers = Vec::new();
     for explanation in explanations {
-        for (term, entry) in explanation.terms.iter_mut().zip(&mut entries) {
+        let entries = later_entries.split_off(..explanation.terms.len()).unwrap_or_default();
+        for (term, &entry) in explanation.terms.iter_mut().zip(entries) {
             map.answer([entry].into_iter(), &mut answers)?;
-            for (model, &answer) in answers.iter().enumerate() {
+            for (model, &answer) in answers[..scoring.shape.models].iter().enumerate() {
                 term.answers[model] = answer;
                 term.layers[model] = map.cell(entry, model).layer;
             }
@@ -172,9 +185,35 @@ fn score(explanations: &mut [Explanation], entries: &[u32], map: &FeatureMap, sc
         let Explanation { ref id, shows, clicks, .. } = *explanation;
         scorer.finish(InstanceInfo { id, shows, clicks, group_keys: &[], kept: &[] }, &mut Vec::new())?;
         explanation.scores = scorer.sink.0;
+        for model in (0..scoring.shape.models).filter(|_| scoring.shape.has_vectors()) {
+            let overflow = bad_data!("a share of {} overflows; scale its vectors down", quoted(&explanation.id));
+            share_pairs(explanation, entries, map, model).ok_or(overflow)?;
+        }
         explanation.sort_terms();
     }
     Ok(())
+}
+
+/// Gives an instance and its terms their pairwise parts in one `model`. Returns `None` on an overflow.
+fn share_pairs(explanation: &mut Explanation, entries: &[u32], map: &FeatureMap, model: usize) -> Option<()> {
+    let vector_of = |term: &ExplainedTerm, entry: u32| {
+        let mut vector = Vec::new();
+        if !term.is_intercept && term.answers[model] != Answer::MISSING {
+            map.put_vector(entry, model, &mut vector);
+        }
+        vector
+    };
+    let mut pairs = Pairs::new(map.shape().vector_of(model).len());
+    for (term, &entry) in explanation.terms.iter().zip(entries) {
+        pairs.add(&vector_of(term, entry), term.value);
+    }
+    let mut total = ExactSum::default();
+    pairs.finish(&mut total)?;
+    explanation.pairwise[model] = total.rounded()?;
+    for (term, &entry) in explanation.terms.iter_mut().zip(entries) {
+        term.pairwise[model] = pairs.share(&vector_of(term, entry), term.value)?;
+    }
+    Some(())
 }
 
 /// A sink that keeps the scores of the last instance.

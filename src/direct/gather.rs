@@ -4,6 +4,7 @@
 //! shared map or from a bucket, and scores the block. The [`Sequencer`] puts the threads' rows in input order.
 
 use super::Direct;
+use super::repeats::KeptAnswers;
 use super::request::{REQUESTED, mark};
 use crate::base::codec::{Decoder, damaged};
 use crate::base::context::Context;
@@ -33,7 +34,14 @@ pub fn score<S: Sink + Send>(
     let sequencer = Sequencer::new(Some(out), job.plan.threads * job.plan.limits.chunk, job.sides.spill, &queue);
     queue.run_workers(scorers.iter_mut().enumerate(), |(thread, scorer), number| {
         let buckets = answers.iter().map(|chains| AnswerReader::new(&chains[thread])).collect();
-        let mut gatherer = Gatherer { context, map, buckets, block: Block::default(), answers: Vec::new() };
+        let mut gatherer = Gatherer {
+            context,
+            map,
+            buckets,
+            kept: KeptAnswers::default(),
+            block: Block::default(),
+            answers: Vec::new(),
+        };
         gatherer.run(&blocks[thread], scorer, &sequencer, number)
     })?;
     Ok(())
@@ -44,6 +52,7 @@ struct Gatherer<'a> {
     map: &'a FeatureMap,
     /// This thread's answers from each bucket.
     buckets: Vec<AnswerReader<'a>>,
+    kept: KeptAnswers,
     block: Block,
     /// Each model's answer to each of the block's references.
     answers: Vec<Answer>,
@@ -66,6 +75,7 @@ impl Gatherer<'_> {
             while !decoder.is_empty() {
                 match decoder.plain()? {
                     mark::START => {
+                        self.kept.start_chunk();
                         *number = decoder.varint()?;
                         continues = decoder.plain::<u8>()? == 1;
                     }
@@ -96,6 +106,12 @@ impl Gatherer<'_> {
             self.map.prefetch(entry);
         }
         self.map.answer(entries, &mut self.answers)?;
+        if self.map.shape().has_vectors() {
+            let answers = self.answers.chunks_exact_mut(self.map.shape().width());
+            let mut requested = references.iter().zip(answers).filter(|(reference, _)| **reference >= REQUESTED);
+            return requested
+                .try_for_each(|(&reference, answer)| self.kept.fetch(reference, &mut self.buckets, answer));
+        }
         for (index, &reference) in references.iter().enumerate() {
             if reference >= REQUESTED {
                 let bucket = &mut self.buckets[(reference - REQUESTED) as usize];

@@ -68,16 +68,17 @@ fn write_buckets(
     queue.run(&mut workers, buckets, |(merger, waiting), number, bucket| {
         let write = |waiting: &mut Vec<u8>| {
             turns.wait_for_turn(number)?;
-            write_waiting(waiting, &mut lock(&writer))?;
+            write_waiting(waiting, scoring.shape.vector_words(), &mut lock(&writer))?;
             recycle(waiting, 2 * most_waiting);
             Result::Ok(())
         };
-        merger.merge(&bucket, spill, |hash, feature, weight| {
+        merger.merge(&bucket, spill, |hash, feature, weight, vector| {
             if scoring.dialect.intercept.as_deref() == Some(feature) {
                 lock(&writer).set_intercept(weight);
             }
             waiting.extend_from_slice(bytemuck::bytes_of(&[hash, weight.to_bits()]));
             put_bytes(waiting, feature);
+            waiting.extend_from_slice(bytemuck::cast_slice(vector));
             if waiting.len() < most_waiting { Ok(()) } else { write(waiting) }
         })?;
         write(waiting)?;
@@ -87,11 +88,11 @@ fn write_buckets(
     Ok(())
 }
 
-fn write_waiting(waiting: &[u8], writer: &mut ModelWriter) -> Result<()> {
+fn write_waiting(waiting: &[u8], dimensions: usize, writer: &mut ModelWriter) -> Result<()> {
     let mut weights = Decoder::new(waiting);
     while !weights.is_empty() {
         let [hash, bits]: [u64; 2] = weights.plain()?;
-        writer.add(hash, weights.bytes()?, f64::from_bits(bits))?;
+        writer.add(hash, weights.bytes()?, f64::from_bits(bits), weights.take(dimensions * size_of::<f64>())?)?;
     }
     Ok(())
 }

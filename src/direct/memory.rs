@@ -4,6 +4,7 @@
 //! fit. Otherwise the same bytes are divided again, between the buckets and a map of the features that instances use.
 //! A job that folds divides them by a [`FoldPlan`] instead.
 
+use super::repeats;
 use crate::base::budget::{Budget, KIB, MIB, Size, descriptor_limit, fixed_cost, require_descriptors};
 use crate::base::error::Result;
 use crate::count::combiner::FASTEST_MAP;
@@ -93,7 +94,8 @@ impl MemoryPlan {
         budget.take("the sinks", reserved.0)?;
         let usable = budget.left();
 
-        let decoder = inputs.decoder_memory;
+        let of_vectors = if inputs.vector_memory > 0 { inputs.vector_memory + repeats::memory(memory) } else { 0 };
+        let decoder = inputs.decoder_memory + of_vectors;
         check_decoder_fits(decoder, memory, reserved, usable)?;
         let threads_by_decoders = usable / DECODERS_DIVISOR / decoder.max(1);
         let threads_by_memory = threads_by_decoders.min(usable / (THREADS_DIVISOR * THREAD + decoder));
@@ -229,8 +231,8 @@ fn check_decoder_fits(decoder: usize, memory: Size, reserved: Size, usable: usiz
     let unreserved = memory.0 - reserved.0;
     let needed = (unreserved - usable + wanted) as f64 * memory.0 as f64 / unreserved as f64;
     let error = resource!(
-        "decoding the table takes {} at a time, which needs --memory {}; raise it, give roles to fewer columns, or \
-         write the files with smaller pages",
+        "decoding the table and adding up any vectors takes {} at a time, which needs --memory {}; raise it, give \
+         roles to fewer columns, or write the files with smaller pages",
         Size(decoder.next_multiple_of(MIB)),
         Size((needed as usize + 1).next_multiple_of(MIB))
     );

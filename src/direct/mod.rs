@@ -9,6 +9,8 @@
 //! 2. `supply` streams the weights past that map, and then answers the requests one bucket at a time.
 //! 3. `gather` reads the stored instances back, with their answers, and scores them.
 //!
+//! With vectors, the first and the last phase also note the `repeats` within each chunk.
+//!
 //! `memory` divides the budget among these. `sides` reads both sides for them, from the pieces that `cutter` cuts and
 //! `feed` deals to the threads, and `rejected` keeps the lines that it skips. `count`, `index`, `evaluate` and
 //! `top` use the same parts for their own jobs, and the last two sort through `shuffle`.
@@ -26,6 +28,7 @@ pub mod index;
 mod lookups;
 pub mod memory;
 mod rejected;
+mod repeats;
 mod request;
 mod resident;
 mod shuffle;

@@ -5,6 +5,7 @@
 //! requests in each bucket. So when the thread reads its blocks back, a bucket's next answer is the one that it needs.
 
 use super::feed::Piece;
+use super::repeats::{self, Repeats};
 use super::sides::Sides;
 use super::{Direct, Shared};
 use crate::base::budget::KIB;
@@ -51,20 +52,24 @@ pub fn read_instances(job: &Direct, shared: &Shared, counters: &mut Counters) ->
     // The lists are dropped long before the map is full, so they can borrow the room of the buckets' buffers. A list is
     // held twice when they are joined, and may have grown to twice its length.
     let most_hashes = sides.most_lookups().min(job.plan.workspace / size_of::<u64>() / 4);
-    let new_worker = |thread| Worker {
-        parser: InstanceReader::with(Names::Shared, sides.scoring, sides.context),
-        requester: Requester {
-            shared,
-            prober: shared.map.prober(),
-            requests: shared.scatter(job, thread),
-            requested_hashes: Vec::new(),
-            inserted_hashes: Some(Vec::new()),
-            most_hashes,
-            miss_rate: MissRate::default(),
-        },
-        blocks: ChainWriter::new(shared.spill.chain(thread).holding(job.plan.held_blocks), BLOCKS_FRAME),
+    let new_repeats = || Repeats::new(repeats::memory(sides.context.memory), job.shape());
+    let new_worker = |thread| {
+        Ok(Worker {
+            parser: InstanceReader::with(Names::Shared, sides.scoring, sides.context),
+            requester: Requester {
+                shared,
+                prober: shared.map.prober(),
+                requests: shared.scatter(job, thread),
+                requested_hashes: Vec::new(),
+                inserted_hashes: Some(Vec::new()),
+                most_hashes,
+                repeats: job.shape().has_vectors().then(new_repeats).transpose()?,
+                miss_rate: MissRate::default(),
+            },
+            blocks: ChainWriter::new(shared.spill.chain(thread).holding(job.plan.held_blocks), BLOCKS_FRAME),
+        })
     };
-    let mut workers: Vec<_> = (0..job.plan.threads).map(new_worker).collect();
+    let mut workers: Vec<_> = (0..job.plan.threads).map(new_worker).collect::<Result<_>>()?;
     sides.instances("reading instances").run(&mut workers, None, |worker, piece| worker.store(sides, piece))?;
     for worker in &workers {
         *counters += worker.parser.counters();
@@ -85,6 +90,7 @@ struct Worker<'a> {
 impl Worker<'_> {
     fn store(&mut self, sides: &Sides, piece: &Piece) -> Result<()> {
         let blocks = &mut self.blocks;
+        self.requester.repeats.iter_mut().for_each(Repeats::start_chunk);
         blocks.frame().push(mark::START);
         put_varint(blocks.frame(), piece.number);
         blocks.frame().push(piece.continues.into());
@@ -114,6 +120,8 @@ struct Requester<'a> {
     /// The hashes of the names that this thread has added to the map, until there are more than `most_hashes`.
     inserted_hashes: Option<Vec<u64>>,
     most_hashes: usize,
+    /// Only a job with vectors has this.
+    repeats: Option<Repeats>,
     miss_rate: MissRate,
 }
 
@@ -132,7 +140,9 @@ impl Requester<'_> {
         }
         self.inserted_hashes.take_if(|hashes| hashes.len() > self.most_hashes);
         self.requested_hashes.clear();
-        if !all_in_map {
+        if !all_in_map && self.repeats.is_some() {
+            self.request_absent_once(text, names)?;
+        } else if !all_in_map {
             self.request_absent(text, names)?;
         }
         self.miss_rate.count(names.len(), self.requested_hashes.len());
@@ -148,6 +158,27 @@ impl Requester<'_> {
                 self.requests.push(bucket, Name { text, span }, RecordTail::REQUEST)?;
                 self.requested_hashes.push(hash);
                 *entry = REQUESTED | bucket as u32;
+            }
+        }
+        self.shared.requested.add(&self.requested_hashes);
+        Ok(())
+    }
+
+    /// As [`Self::request_absent`], but not for a name that this chunk has requested already.
+    #[inline(never)]
+    fn request_absent_once(&mut self, text: &[u8], names: &[Span]) -> Result<()> {
+        let Some(repeats) = &mut self.repeats else { return Ok(()) };
+        repeats.look_up(text, names, &self.prober.entries);
+        for ((entry, &span), &hash) in self.prober.entries.iter_mut().zip(names).zip(&self.prober.hashes) {
+            if *entry != ABSENT {
+                continue;
+            }
+            let bucket = self.shared.bucket_of(span, hash);
+            let is_new;
+            (*entry, is_new) = repeats.next(bucket);
+            if is_new {
+                self.requests.push(bucket, Name { text, span }, RecordTail::REQUEST)?;
+                self.requested_hashes.push(hash);
             }
         }
         self.shared.requested.add(&self.requested_hashes);

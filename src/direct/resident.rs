@@ -38,8 +38,7 @@ pub fn load(job: &Direct, counters: &mut Counters) -> Result<Option<FeatureMap>>
     let mut probers: Vec<_> = (0..job.plan.threads).map(|_| map.prober()).collect();
     let all_fit =
         job.sides.weights_until_break("loading weights", &mut probers, counters, |prober, text, batch, origin| {
-            let weights = batch.weights.iter().map(|&weight| (weight, origin));
-            let fits = prober.insert_weights(text, &batch.names, weights);
+            let fits = prober.insert_batch(text, batch, origin);
             Ok(if fits { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
         })?;
     Ok(all_fit.then_some(map))

@@ -137,10 +137,11 @@ impl<'a> Sides<'a> {
     ) -> Result<bool> {
         let bias = BiasSearch::new(self.scoring, self.inputs)?;
         let has_broken = AtomicBool::new(false);
-        let mut workers: Vec<_> = workers.iter_mut().map(|worker| (WeightReader::new(self.context), worker)).collect();
+        let mut workers: Vec<_> =
+            workers.iter_mut().map(|worker| (WeightReader::new(self.scoring, self.context), worker)).collect();
         feed.run(&mut workers, None, |(parser, worker), piece| {
             let role = &self.inputs.roles[piece.source];
-            parser.read(&piece.contents, &mut |text, batch| {
+            parser.read(&piece.contents, role.origin.model, &mut |text, batch| {
                 bias.look_in(text, batch, role.origin);
                 if take(worker, text, batch, role.origin)?.is_break() {
                     has_broken.store(true, Relaxed);

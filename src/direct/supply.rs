@@ -78,6 +78,9 @@ impl<'a> Supplier<'a> {
         for &index in &self.passed {
             self.used.push(batch.names[index], batch.weights[index]);
         }
+        if !batch.vectors.is_empty() {
+            self.passed.iter().for_each(|&index| self.used.vectors.extend_from_slice(batch.vector(index)));
+        }
         self.prober.fill(text, &self.used, origin);
     }
 

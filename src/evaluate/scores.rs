@@ -75,7 +75,7 @@ fn read_table_rows(batch: &Batch, scoring: &Scoring, sink: &mut impl Sink) -> Re
                 "has a probability that is not that of its score; give the --negative-rate that it was scored with, or use the probabilities with --probabilities",
             ));
         }
-        sink.instance(&Scored { info, scores: &[score + 0.0], matched: 0, missing: 0 }, &mut Vec::new())?;
+        sink.instance(&Scored { info, scores: &[score + 0.0], matched: 0, missing: 0, pooled: &[] }, &mut Vec::new())?;
     }
     Ok(())
 }
@@ -86,7 +86,7 @@ pub fn read(chunk: &Chunk, scoring: &Scoring, sink: &mut impl Sink) -> Result<u6
     let mut rows = 0;
     for (start, line) in filled_lines(chunk.text(), 0) {
         if let Some((info, score)) = format.parse(line).map_err(|reason| chunk.bad_line(start, reason))? {
-            sink.instance(&Scored { info, scores: &[score], matched: 0, missing: 0 }, &mut Vec::new())?;
+            sink.instance(&Scored { info, scores: &[score], matched: 0, missing: 0, pooled: &[] }, &mut Vec::new())?;
             rows += 1;
         }
     }

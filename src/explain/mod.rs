@@ -17,6 +17,8 @@ pub struct Explanation {
     pub terms: Vec<ExplainedTerm>,
     /// The model's score, and then any baseline's.
     pub scores: [f64; MOST_MODELS],
+    /// The part of each that comes from pairs of vectors.
+    pub pairwise: [f64; MOST_MODELS],
 }
 
 impl Explanation {
@@ -44,6 +46,8 @@ pub struct ExplainedTerm {
     /// For each model, its answer and the layer that gave it. The base is layer 0.
     pub answers: [Answer; MOST_MODELS],
     pub layers: [u32; MOST_MODELS],
+    /// For each model, half of each pair that the term is in.
+    pub pairwise: [f64; MOST_MODELS],
 }
 
 impl ExplainedTerm {
@@ -60,9 +64,9 @@ impl ExplainedTerm {
         contribution(self.term(), self.answers[model])
     }
 
-    /// The contribution less any in the baseline, unless neither model has a weight.
+    /// The contribution and the pairwise share, less those in any baseline, unless neither model has a weight.
     fn change(&self) -> Option<f64> {
-        let [own, baseline] = [MODEL, BASELINE].map(|model| self.contribution(model));
+        let [own, baseline] = [MODEL, BASELINE].map(|model| Some(self.contribution(model)? + self.pairwise[model]));
         own.or(baseline).map(|_| own.unwrap_or(0.0) - baseline.unwrap_or(0.0))
     }
 }

@@ -16,7 +16,7 @@ use crate::base::error::{Error, Result};
 use crate::base::number::put_float;
 use crate::base::text::{Aligner, AsText, as_text, printable};
 use crate::batch::escape::unescape;
-use crate::batch::shape::{BASELINE, MODEL};
+use crate::batch::shape::{BASELINE, MODEL, MOST_MODELS};
 use crate::format::inputs::Inputs;
 use crate::model::Sigmoid;
 use crate::output::writer::LineWriter;
@@ -27,6 +27,9 @@ const LONGEST_CELL: usize = 16 * KIB;
 const HEADINGS: [&str; 6] = ["feature", "slot", "value", "weight", "contribution", "layer"];
 /// With a baseline, these columns follow.
 const COMPARING_HEADINGS: [&str; 3] = ["baseline weight", "baseline contribution", "change"];
+
+/// With vectors, each model also has one of these.
+const PAIRWISE_HEADINGS: [&str; MOST_MODELS] = ["pairwise", "baseline pairwise"];
 
 type Row = Vec<String>;
 
@@ -84,8 +87,24 @@ impl<'a> Presenter<'a> {
 
     fn rows(&self, explanation: &Explanation) -> impl Iterator<Item = Row> {
         let headings = self.row(HEADINGS.map(String::from), || COMPARING_HEADINGS.map(String::from));
-        let features = explanation.features().map(|term| self.feature_row(term));
+        let headings = self.with_pairwise(headings, |model| PAIRWISE_HEADINGS[model].into());
+        let features = explanation.features().map(|term| {
+            let share = |model| term.weight(model).map(|_| digits(term.pairwise[model])).unwrap_or_default();
+            self.with_pairwise(self.feature_row(term), share)
+        });
         std::iter::once(headings).chain(features).chain(self.closing_rows(explanation))
+    }
+
+    /// Adds a `cell` for each model to the end of a row, if the job has vectors.
+    fn with_pairwise(&self, mut row: Row, cell: impl Fn(usize) -> String) -> Row {
+        let shape = self.scoring.shape;
+        row.extend((0..shape.models).filter(|_| shape.has_vectors()).map(cell));
+        row
+    }
+
+    /// A pairwise part, unless the `model` has no vectors.
+    fn pairwise(&self, parts: [f64; MOST_MODELS], model: usize) -> Option<f64> {
+        (!self.scoring.shape.vector_of(model).is_empty()).then_some(parts[model])
     }
 
     fn row(
@@ -122,6 +141,9 @@ impl<'a> Presenter<'a> {
         let biases = [MODEL, BASELINE].map(|model| self.scoring.bias_of(model));
         if rows.is_empty() || biases != [0.0; 2] {
             rows.push(row("bias", biases, String::new()));
+        }
+        if self.scoring.shape.has_vectors() {
+            rows.push(row("pairwise", explanation.pairwise, String::new()));
         }
         rows.push(row("total", explanation.scores, String::new()));
         if Sigmoid::shift_from_baseline(self.scoring) != 0.0 {
@@ -163,6 +185,7 @@ impl<'a> Presenter<'a> {
         };
         let total = |model| JsonTotal {
             bias: self.scoring.bias_of(model) + self.intercept(explanation, model),
+            pairwise: self.pairwise(explanation.pairwise, model),
             score: explanation.scores[model],
             probability: self.probability(explanation, model),
         };
@@ -182,6 +205,7 @@ impl<'a> Presenter<'a> {
             term.weight(model).map(|weight| JsonWeight {
                 weight,
                 contribution: term.contribution(model),
+                pairwise: self.pairwise(term.pairwise, model),
                 layer: term.layers[model],
                 source: AsText(self.source(term, model)),
             })
@@ -227,6 +251,8 @@ struct JsonInstance<'a, L> {
 #[derive(Serialize)]
 struct JsonTotal {
     bias: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pairwise: Option<f64>,
     score: f64,
     probability: Option<f64>,
 }
@@ -257,6 +283,8 @@ fn serialize_as_text<S: Serializer>(bytes: &[u8], serializer: S) -> std::result:
 struct JsonWeight<'a> {
     weight: f64,
     contribution: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pairwise: Option<f64>,
     layer: u32,
     source: AsText<'a>,
 }

@@ -37,6 +37,8 @@ pub struct Inputs {
     pub parquet: Option<ParquetAccess>,
     /// The most memory that a thread needs to decode any of the files, beyond what it needs for lines of text.
     pub decoder_memory: usize,
+    /// What a thread needs to add up vectors.
+    pub vector_memory: usize,
     /// The header of every file of instances, if that is known without looking for it.
     pub given_header: Option<Header>,
     /// Pipes whose heads have been looked at. They cannot be opened again, so they wait here for their readers.
@@ -175,7 +177,7 @@ impl Inputs {
         if let Some(layout) = known.get() {
             return Ok(layout);
         }
-        let layout = read_head(head, scoring, &self.weights[index])?;
+        let layout = read_head(head, scoring, self.roles[index].origin.model, &self.weights[index])?;
         Ok(known.get_or_init(|| layout))
     }
 }

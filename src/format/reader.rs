@@ -14,12 +14,13 @@ use super::table::delimited::{Part, RowParser};
 use super::table::featurizer::Featurizer;
 use super::table::file::TableFile;
 use super::table::weights::WeightRowReader;
-use super::weights::WeightParser;
 use super::weights::layout::Layout;
+use super::weights::{VectorRules, WeightParser};
 use crate::base::context::Context;
 use crate::base::counters::{Counter, Counters};
 use crate::base::error::Result;
 use crate::batch::instances::Batch;
+use crate::batch::shape::MOST_MODELS;
 use crate::batch::weights::WeightBatch;
 use crate::input::chunks::Chunk;
 use crate::spec::Scoring;
@@ -116,13 +117,16 @@ pub struct WeightReader {
     lines: WeightParser,
     rows: WeightRowReader,
     pages: PageReader,
+    /// For each model that has vectors.
+    rules: [Option<VectorRules>; MOST_MODELS],
     /// How many weights have come from model files.
     from_pages: u64,
 }
 
 impl WeightReader {
-    pub fn new(context: &Context) -> Self {
+    pub fn new(scoring: &Scoring, context: &Context) -> Self {
         WeightReader {
+            rules: std::array::from_fn(|model| VectorRules::of(scoring, model)),
             lines: WeightParser::new(context),
             rows: WeightRowReader::new(context),
             pages: PageReader::default(),
@@ -130,11 +134,12 @@ impl WeightReader {
         }
     }
 
-    pub fn read(&mut self, contents: &Contents, take: &mut TakeWeights) -> Result<()> {
+    /// Reads `contents`, which hold weights of this `model`.
+    pub fn read(&mut self, contents: &Contents, model: usize, take: &mut TakeWeights) -> Result<()> {
         let whole = 0..contents.chunk.text().len();
         match &*contents.form {
             Form::ParquetWeights(columns) => match &contents.rows {
-                Some(rows) => self.rows.read(&*rows.cells, *columns, take),
+                Some(rows) => self.rows.read(&*rows.cells, *columns, self.rules[model].as_ref(), take),
                 None => Ok(()),
             },
             Form::Model(file) => {
@@ -144,8 +149,8 @@ impl WeightReader {
                     take(text, batch)
                 })
             }
-            Form::Lines | Form::Table(_) => self.read_lines(&contents.chunk, whole, &Layout::default(), take),
-            Form::WeightLines(layout) => self.read_lines(&contents.chunk, whole, layout, take),
+            Form::Lines | Form::Table(_) => self.read_lines(&contents.chunk, whole, &Layout::default(), model, take),
+            Form::WeightLines(layout) => self.read_lines(&contents.chunk, whole, layout, model, take),
         }
     }
 
@@ -155,10 +160,11 @@ impl WeightReader {
         chunk: &Chunk,
         range: Range<usize>,
         layout: &Layout,
+        model: usize,
         take: &mut TakeWeights,
     ) -> Result<()> {
         chunk.require_no_hole(range.clone())?;
-        self.lines.parse(chunk, range, layout, take)
+        self.lines.parse(chunk, range, layout, self.rules[model].as_ref(), take)
     }
 
     /// How many weights have been read so far.

@@ -15,7 +15,6 @@ use crate::base::error::Result;
 use crate::base::span::Span;
 use crate::batch::answer::Answer;
 use crate::batch::shape::Shape;
-use crate::batch::weights::Origin;
 use crate::format::model_file::{ModelFile, PageTable};
 use crate::lookup::bucket::name_too_long;
 use crate::lookup::map::{Claim, FeatureMap};
@@ -43,8 +42,9 @@ struct Generation {
 }
 
 impl Generation {
-    fn new(bytes: usize, entries: u64) -> Result<Arc<Generation>> {
-        let map = FeatureMap::with_payload(bytes, entries, Shape::PLAIN, 1)?;
+    fn new(bytes: usize, entries: u64, file: &ModelFile) -> Result<Arc<Generation>> {
+        let shape = Shape { dimensions: [file.header.dimensions as u16, 0], ..Shape::PLAIN };
+        let map = FeatureMap::with_payload(bytes, entries, shape, 1)?;
         Ok(Arc::new(Generation { map, claims: Default::default() }))
     }
 }
@@ -52,7 +52,7 @@ impl Generation {
 impl WeightCache {
     /// The cache takes `bytes` beside its `pages`.
     pub fn new(file: Arc<ModelFile>, pages: PageTable, bytes: usize) -> Result<WeightCache> {
-        let current = RwLock::new(Generation::new(bytes, most_entries(&file))?);
+        let current = RwLock::new(Generation::new(bytes, most_entries(&file), &file)?);
         Ok(WeightCache { file, pages, bytes, current })
     }
 
@@ -64,7 +64,7 @@ impl WeightCache {
             }
             self.replace(current)?;
         }
-        let own = Generation::new(SMALLEST_MAP + 2 * text.len(), names.len() as u64)?;
+        let own = Generation::new(SMALLEST_MAP + 2 * text.len(), names.len() as u64, &self.file)?;
         if self.try_to_answer(&own, text, names, answers)? { Ok(()) } else { Err(name_too_long()) }
     }
 
@@ -74,7 +74,7 @@ impl WeightCache {
         if let Ok(mut current) = self.current.try_write()
             && Arc::ptr_eq(&current, &full)
         {
-            *current = Generation::new(self.bytes, most_entries(&self.file))?;
+            *current = Generation::new(self.bytes, most_entries(&self.file), &self.file)?;
         }
         Ok(())
     }
@@ -106,9 +106,9 @@ impl WeightCache {
                 continue;
             }
             if let Some(page) = page
-                && let Some(weight) = self.file.find_in(&page, names[index].of(text), &mut buffer)?
+                && let Some((weight, vector)) = self.file.find_in(&page, names[index].of(text), &mut buffer)?
             {
-                map.set(entry, weight, Origin::default());
+                map.publish(entry, weight, vector);
             }
             is_looked_up.store(1, Release);
         }

@@ -5,14 +5,16 @@
 //! answers each part on its own. Then it reads the original requests once more, and the hash of each tells which part
 //! holds its answer. The disk space of the parts is given back as soon as they have been used.
 
-use super::map::{FeatureMap, Prober};
+use super::map::{ABSENT, FeatureMap, Prober};
 use super::name::{Hasher, Name, index_among};
-use super::records::{AnswerReader, RecordReader, RecordTail, put_answers};
+use super::records::{AnswerReader, BATCH, RecordReader, RecordTail, put_answers};
 use super::scatter::{Pile, Scatter};
 use crate::base::budget::KIB;
 use crate::base::error::{Error, Result};
+use crate::base::span::Span;
 use crate::batch::answer::Answer;
 use crate::batch::shape::MOST_MODELS;
+use crate::batch::weights::Origin;
 use crate::resource;
 use crate::spill::chain::{Chain, ChainWriter, Spill};
 
@@ -21,6 +23,7 @@ pub const PARTS: usize = 16;
 const PART_BUFFER: usize = 16 * KIB;
 /// Each level divides a bucket by `PARTS`, so only a name that is too long for the map ever gets this deep.
 const DEEPEST_LEVEL: u64 = 16;
+const MOST_ANSWER_WORDS: usize = BATCH * MOST_MODELS;
 
 /// The weights and the requests whose hashes fall in one range. Each thread that wrote to it has its own piles.
 #[derive(Default)]
@@ -111,10 +114,14 @@ impl Answerer<'_> {
         let mut scatter = scatter_to_parts(self.spill, self.thread);
         for pile in &bucket.weights {
             pile.chain.for_each_frame(|text| {
-                reader.weights(text, shape, |names, weights| {
-                    for (&span, &(weight, origin)) in names.iter().zip(weights) {
+                reader.weights(text, shape, |names, weights, vectors| {
+                    for (index, (&span, &(weight, origin))) in names.iter().zip(weights).enumerate() {
                         let name = Name { text, span };
-                        scatter.push(part_of(name, hasher), name, RecordTail::weight(weight, origin, shape))?;
+                        let (part, tail) = (part_of(name, hasher), RecordTail::weight(weight, origin, shape));
+                        match vectors.get(index) {
+                            Some(vector) => scatter.push_with_vector(part, name, tail, vector.of(text))?,
+                            None => scatter.push(part, name, tail)?,
+                        }
                     }
                     Ok(())
                 })
@@ -145,14 +152,15 @@ impl Answerer<'_> {
     fn merge_answers(&self, requests: &Pile, mut parts: Vec<AnswerReader>, hasher: Hasher) -> Result<Chain> {
         let mut out = ChainWriter::new(self.new_chain(), self.frame_size);
         let mut reader = RecordReader::default();
-        let answers = &mut [Answer::MISSING; MOST_MODELS][..self.map.shape().models];
+        let answers = &mut vec![Answer::MISSING; self.map.shape().width()];
         requests.chain.for_each_frame(|text| {
             reader.requests(text, |names| {
                 for &span in names {
                     parts[part_of(Name { text, span }, hasher)].take_into(answers)?;
                     put_answers(out.frame(), answers);
+                    out.flush_if_full()?;
                 }
-                out.flush_if_full()
+                Ok(())
             })
         })?;
         out.finish()
@@ -175,6 +183,18 @@ fn part_of(name: Name, hasher: Hasher) -> usize {
     index_among(hasher.hash(name), PARTS)
 }
 
+/// Gives the entries that `prober` has just found the `weights` and any `vectors` of their records, which lie in `text`.
+#[inline]
+pub(super) fn set_found(prober: &Prober, text: &[u8], weights: &[(f64, Origin)], vectors: &[Span]) {
+    for (index, (&entry, &(weight, origin))) in prober.entries.iter().zip(weights).enumerate() {
+        match vectors.get(index) {
+            _ if entry == ABSENT => {}
+            Some(vector) => prober.map.set_with_vector(entry, weight, vector.of(text), origin),
+            None => prober.map.set(entry, weight, origin),
+        }
+    }
+}
+
 /// Fills a feature map from records of weights, and then answers records of requests from it.
 pub struct Lookup<'a> {
     prober: Prober<'a>,
@@ -194,8 +214,13 @@ impl<'a> Lookup<'a> {
             let mut frames = pile.chain.reader();
             while fits && frames.advance()? {
                 let text = frames.payload();
-                self.reader.weights(text, self.prober.map.shape(), |names, weights| {
-                    fits &= self.prober.insert_weights(text, names, weights.iter().copied());
+                self.reader.weights(text, self.prober.map.shape(), |names, weights, vectors| {
+                    if vectors.is_empty() {
+                        fits &= self.prober.insert_weights(text, names, weights.iter().copied());
+                    } else {
+                        fits &= self.prober.insert(text, names);
+                        set_found(&self.prober, text, weights, vectors);
+                    }
                     Ok(())
                 })?;
             }
@@ -207,8 +232,13 @@ impl<'a> Lookup<'a> {
     pub fn answer(&mut self, payload: &[u8], mut take: impl FnMut(&[Answer]) -> Result<()>) -> Result<()> {
         self.reader.requests(payload, |names| {
             self.prober.find(payload, names);
-            self.prober.map.answer(self.prober.entries.iter().copied(), &mut self.answers)?;
-            take(&self.answers)
+            // A caller's frame may overrun by what it is given at once, so wide answers come a few at a time.
+            let at_once = (MOST_ANSWER_WORDS / self.prober.map.shape().width()).max(1);
+            for entries in self.prober.entries.chunks(at_once) {
+                self.prober.map.answer(entries.iter().copied(), &mut self.answers)?;
+                take(&self.answers)?;
+            }
+            Ok(())
         })
     }
 }

@@ -9,11 +9,11 @@
 
 use std::ops::RangeInclusive;
 
-use super::bucket::{PARTS, name_too_long, scatter_to_parts};
+use super::bucket::{PARTS, name_too_long, scatter_to_parts, set_found};
 use super::listed::{Listed, ListedMap};
-use super::map::{ABSENT, FeatureMap};
+use super::map::FeatureMap;
 use super::name::{BUCKET_SEED, Hasher, Name, hashes_of};
-use super::records::{BATCH, RecordReader, RecordTail, take_name};
+use super::records::{BATCH, RecordReader, take_name, take_vector, take_weight};
 use super::scatter::Pile;
 use crate::base::codec::Decoder;
 use crate::base::error::Result;
@@ -27,15 +27,16 @@ const MAP_SEED: u64 = 1;
 /// How the records of one name become one. A record is a name and a tail, and the result lies in the entry's payload.
 pub trait MergeRule {
     const PAYLOAD_WORDS: usize;
-    type Tail;
+    /// It may borrow from its record.
+    type Tail<'a>;
 
-    fn read_tail(&self, records: &mut Decoder) -> Result<Self::Tail>;
+    fn read_tail<'a>(&self, records: &mut Decoder<'a>) -> Result<Self::Tail<'a>>;
 
     /// Forgets all that was merged.
     fn reset(&mut self);
 
     /// Returns false if the rule has run out of memory of its own. It must have enough for any one name.
-    fn merge(&mut self, map: &FeatureMap, entry: u32, tail: &Self::Tail) -> bool;
+    fn merge(&mut self, map: &FeatureMap, entry: u32, tail: &Self::Tail<'_>) -> bool;
 }
 
 /// The records and the weights whose hashes fall in one range. Each writer has its own piles.
@@ -106,12 +107,12 @@ impl<R: MergeRule> Folder<R> {
         self.map.reset(bucket.record_count(), MAP_SEED);
         self.rule.reset();
         let mut names = Vec::new();
-        let mut tails = Vec::new();
         for pile in &bucket.records {
             let mut frames = pile.chain.reader();
             while frames.advance()? {
                 let text = frames.payload();
                 let mut records = Decoder::new(text);
+                let mut tails = Vec::with_capacity(BATCH);
                 while !records.is_empty() {
                     names.clear();
                     tails.clear();
@@ -129,7 +130,7 @@ impl<R: MergeRule> Folder<R> {
     }
 
     #[inline]
-    fn merge(&mut self, text: &[u8], names: &[Span], tails: &[R::Tail]) -> bool {
+    fn merge(&mut self, text: &[u8], names: &[Span], tails: &[R::Tail<'_>]) -> bool {
         self.map.insert(text, names)
             && self.map.entries.iter().zip(tails).all(|(&entry, tail)| self.rule.merge(&self.map.map, entry, tail))
     }
@@ -140,13 +141,9 @@ impl<R: MergeRule> Folder<R> {
         let mut reader = RecordReader::default();
         for pile in weights {
             pile.chain.for_each_frame(|text| {
-                reader.weights(text, map.shape(), |names, weights| {
+                reader.weights(text, map.shape(), |names, weights, vectors| {
                     prober.find(text, names);
-                    for (&entry, &(weight, origin)) in prober.entries.iter().zip(weights) {
-                        if entry != ABSENT {
-                            map.set(entry, weight, origin);
-                        }
-                    }
+                    set_found(&prober, text, weights, vectors);
                     Ok(())
                 })
             })?;
@@ -175,9 +172,13 @@ impl<R: MergeRule> Folder<R> {
             }
             parts.finish()
         };
-        let weight_length = RecordTail::weight_length(self.map.map.shape());
+        let shape = self.map.map.shape();
+        let skip_weight = |records: &mut Decoder| {
+            let (_, origin) = take_weight(records, shape)?;
+            take_vector(records, shape, origin).map(drop)
+        };
         let records = scatter(&bucket.records, &|records| self.rule.read_tail(records).map(drop))?;
-        let weights = scatter(&bucket.weights, &|records| records.take(weight_length).map(drop))?;
+        let weights = scatter(&bucket.weights, &skip_weight)?;
         let starts = (first..=last).step_by(part_size as usize);
         let parts = starts.zip(records.into_iter().zip(weights)).map(|(start, (records, weights))| FoldBucket {
             hashes: start..=last.min(start.saturating_add(part_size - 1)),
@@ -216,6 +217,7 @@ mod tests {
     use crate::base::budget::{KIB, MIB};
     use crate::base::error::Kind;
     use crate::lookup::name::index_among;
+    use crate::lookup::records::RecordTail;
     use crate::lookup::scatter::Scatter;
     use crate::lookup::testing::{Weight, expected_answers, names, numbered_names, seeded, weights};
 
@@ -227,7 +229,7 @@ mod tests {
 
     impl MergeRule for Add {
         const PAYLOAD_WORDS: usize = 1;
-        type Tail = u8;
+        type Tail<'a> = u8;
 
         fn read_tail(&self, records: &mut Decoder) -> Result<u8> {
             records.plain()

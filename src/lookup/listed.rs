@@ -36,7 +36,7 @@ impl ListedMap {
     /// The map and its list never take more than `bytes` together.
     pub fn new(bytes: usize, shape: Shape, payload_words: usize) -> Result<ListedMap> {
         // An entry takes its head, a word of its name and a word of the index at least, and two words of the list.
-        let entry_words = (shape.models + payload_words + 2).min(5);
+        let entry_words = (shape.models + payload_words + 2).min(5) + shape.vector_words();
         let map_bytes = Budget::new(bytes).take_share("the map", entry_words, entry_words + 2);
         Ok(ListedMap {
             map: FeatureMap::with_payload(map_bytes, u64::MAX, shape, payload_words)?.unshared(),

@@ -2,8 +2,8 @@
 //!
 //! ```text
 //! request   length (varint)   name
-//! weight    length (varint)   name   weight (f64)   [origin (u32), if the job has a baseline or deltas]
-//! answer    for each model, a weight (f64) or the NaN that means "missing"
+//! weight    length (varint)   name   weight (f64)   [origin (u32), if the job has a baseline or deltas]   [vector]
+//! answer    for each model, a weight (f64) or the NaN that means "missing"; then each model's vector, if it has one
 //! ```
 //!
 //! An answer carries no name. Answers are stored in the order of their requests, and are matched to them by that order.
@@ -74,6 +74,7 @@ fn unpack(packed: u32) -> Origin {
 pub struct RecordReader {
     names: Vec<Span>,
     weights: Vec<(f64, Origin)>,
+    vectors: Vec<Span>,
 }
 
 impl RecordReader {
@@ -90,22 +91,28 @@ impl RecordReader {
         Ok(())
     }
 
-    /// Passes each batch of names, with their weights, to `take`.
+    /// Passes each batch of names, with their weights, to `take`. If the job has vectors, the spans of those follow.
     pub fn weights(
         &mut self,
         payload: &[u8],
         shape: Shape,
-        mut take: impl FnMut(&[Span], &[(f64, Origin)]) -> Result<()>,
+        mut take: impl FnMut(&[Span], &[(f64, Origin)], &[Span]) -> Result<()>,
     ) -> Result<()> {
         let mut decoder = Decoder::new(payload);
         while !decoder.is_empty() {
             self.names.clear();
             self.weights.clear();
+            self.vectors.clear();
             while !decoder.is_empty() && self.names.len() < BATCH {
                 self.names.push(take_name(payload, &mut decoder)?);
-                self.weights.push(take_weight(&mut decoder, shape)?);
+                let (weight, origin) = take_weight(&mut decoder, shape)?;
+                self.weights.push((weight, origin));
+                if shape.has_vectors() {
+                    let start = payload.len() - decoder.rest().len();
+                    self.vectors.push(Span::new(start, start + take_vector(&mut decoder, shape, origin)?.len()));
+                }
             }
-            take(&self.names, &self.weights)?;
+            take(&self.names, &self.weights, &self.vectors)?;
         }
         Ok(())
     }
@@ -128,6 +135,12 @@ pub fn take_weight(decoder: &mut Decoder, shape: Shape) -> Result<(f64, Origin)>
         return Err(damaged());
     }
     Ok((weight, origin))
+}
+
+/// Reads the bytes of the vector that follows such a tail.
+#[inline(always)]
+pub fn take_vector<'a>(decoder: &mut Decoder<'a>, shape: Shape, origin: Origin) -> Result<&'a [u8]> {
+    decoder.take(usize::from(shape.dimensions[origin.model]) * WEIGHT_BYTES)
 }
 
 pub fn put_answers(out: &mut Vec<u8>, answers: &[Answer]) {
@@ -163,6 +176,17 @@ impl<'a> AnswerReader<'a> {
         for answer in answers {
             *answer = self.take()?;
         }
+        Ok(())
+    }
+
+    /// As [`Self::take_into`], but quicker for many words.
+    #[inline]
+    pub fn take_wide(&mut self, answers: &mut [Answer]) -> Result<()> {
+        let payload = self.frames.payload();
+        let Some(bytes) = payload.get(self.at..self.at + size_of_val(answers)) else { return self.take_into(answers) };
+        self.at += bytes.len();
+        prefetch(payload, self.at + PREFETCH_DISTANCE);
+        bytemuck::cast_slice_mut(answers).copy_from_slice(bytes);
         Ok(())
     }
 

@@ -126,6 +126,25 @@ impl<O: BucketSink> Scatter<O> {
         Ok(())
     }
 
+    /// As [`Self::push`], for a weight whose `tail` is followed by the bytes of a `vector`.
+    #[inline]
+    pub fn push_with_vector(&mut self, bucket: usize, name: Name, tail: RecordTail, vector: &[u8]) -> Result<()> {
+        let room = FAST_COPY_ROOM + vector.len();
+        let can_copy = name.span.length() <= SHORT_NAME && HEADER + room <= self.buffer_size;
+        if !can_copy {
+            return self.push_any(bucket, name, &[&tail.bytes[..tail.length], vector].concat());
+        }
+        if self.fills[bucket].bytes as usize + room > self.buffer_size {
+            self.flush(bucket)?;
+        }
+        // There is room, so the record stays at the end of its buffer, and the vector can go behind it.
+        self.push(bucket, name, tail)?;
+        let fill = &mut self.fills[bucket];
+        self.buffers[bucket * self.buffer_size + fill.bytes as usize..][..vector.len()].copy_from_slice(vector);
+        fill.bytes += vector.len() as u32;
+        Ok(())
+    }
+
     /// Adds some weights of a batch. Each of `chosen` is the index of a weight, and its bucket.
     #[inline]
     pub fn push_weights(
@@ -136,6 +155,13 @@ impl<O: BucketSink> Scatter<O> {
         shape: Shape,
         chosen: impl Iterator<Item = (usize, usize)>,
     ) -> Result<()> {
+        if shape.has_vectors() {
+            return chosen.into_iter().try_for_each(|(index, bucket)| {
+                let tail = RecordTail::weight(batch.weights[index], origin, shape);
+                let vector = bytemuck::cast_slice(batch.vector(index));
+                self.push_with_vector(bucket, Name { text, span: batch.names[index] }, tail, vector)
+            });
+        }
         for (index, bucket) in chosen {
             let name = Name { text, span: batch.names[index] };
             self.push(bucket, name, RecordTail::weight(batch.weights[index], origin, shape))?;
@@ -189,7 +215,7 @@ mod tests {
             let payload = &frame[HEADER..];
             let decoded = &mut self.buckets[bucket];
             let expected_count = decoded.len() + records;
-            RecordReader::default().weights(payload, self.shape, |names, weights| {
+            RecordReader::default().weights(payload, self.shape, |names, weights, _| {
                 for (name, &(weight, origin)) in names.iter().zip(weights) {
                     decoded.push((name.of(payload).to_vec(), weight.to_bits(), origin));
                 }

@@ -2,14 +2,17 @@
 //!
 //! A join only fetches weights. It hands the [`Scorer`] each instance's terms with their [`Answer`]s, and then the
 //! instance's id, shows and clicks. The scorer adds the terms up exactly, and passes the [`Scored`] instance to its
-//! [`Sink`]. The sink in `rows` prints it, and the one of `evaluate` records it for the metrics.
+//! [`Sink`]. The sink in `rows` prints it, and the one of `evaluate` records it for the metrics. If features have
+//! `vectors`, those add pairs to the score, or are pooled.
 
 pub mod columns;
 pub mod rows;
 mod shared;
+pub mod vectors;
 
 use self::columns::ColumnWatch;
 use self::shared::Expander;
+use self::vectors::{Pairs, Pools};
 use crate::base::counters::{Counter, Counters};
 use crate::base::error::{Error, Result, quoted};
 use crate::base::exact_sum::ExactSum;
@@ -28,6 +31,8 @@ pub struct Scored<'a> {
     /// How many terms have a weight in the first model, and how many have none. The intercept is not counted.
     pub matched: u64,
     pub missing: u64,
+    /// For `pool`, the vector of each slot, end to end.
+    pub pooled: &'a [f64],
 }
 
 /// Turns scores into probabilities. It uses `libm`, which gives the same bits on every machine.
@@ -122,11 +127,19 @@ pub struct Scorer<'a, S> {
     of_one_model: Vec<Answer>,
     expander: Expander,
     columns: ColumnWatch,
+    /// If the job scores vectors, this has one item for each model.
+    pairs: Vec<Pairs>,
+    pools: Option<Pools>,
 }
 
 impl<'a, S: Sink> Scorer<'a, S> {
     pub fn new(scoring: &'a Scoring, sink: S) -> Self {
+        let shape = scoring.shape;
+        let pools = scoring.pooling().map(|pooling| Pools::new(scoring, pooling));
+        let with_pairs = if shape.has_vectors() && pools.is_none() { shape.models } else { 0 };
         Scorer {
+            pairs: (0..with_pairs).map(|model| Pairs::new(shape.vector_of(model).len())).collect(),
+            pools,
             sink,
             counters: Counters::default(),
             scoring,
@@ -141,13 +154,16 @@ impl<'a, S: Sink> Scorer<'a, S> {
         }
     }
 
-    /// Scores a batch. For each of its names in turn, `answers` has an answer from each model.
+    /// Scores a batch. For each of its names in turn, `answers` has [`Shape::width`] words.
     pub fn score(&mut self, instances: &Instances, answers: &[Answer], out: &mut Vec<u8>) -> Result<()> {
         if !instances.shared.is_empty() {
             let mut expander = std::mem::take(&mut self.expander);
             self.score_shared(instances, answers, &mut expander, out)?;
             self.expander = expander;
             return Ok(());
+        }
+        if self.scoring.shape.has_vectors() {
+            return self.score_vectors(instances, answers, out);
         }
         let models = self.scoring.shape.models;
         let has_intercept = self.scoring.shape.needs.intercept;
@@ -174,6 +190,49 @@ impl<'a, S: Sink> Scorer<'a, S> {
             }
         }
         Ok(())
+    }
+
+    #[inline(never)]
+    fn score_vectors(&mut self, instances: &Instances, answers: &[Answer], out: &mut Vec<u8>) -> Result<()> {
+        let shape = self.scoring.shape;
+        let width = shape.width();
+        if self.columns.is_looking() {
+            self.watch_columns(instances.slots(0..answers.len() / width), answers);
+        }
+        for (terms, info) in instances.instances(answers.len() / width) {
+            for (index, term) in instances.terms(terms, shape.needs.intercept && info.is_some()) {
+                self.add_with_vectors(term, &answers[index * width..][..width])?;
+            }
+            if let Some(info) = info {
+                self.finish(info, out)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn add_with_vectors(&mut self, term: Term, answers: &[Answer]) -> Result<()> {
+        let shape = self.scoring.shape;
+        let (weights, vectors) = answers.split_at(shape.models);
+        let vectors: &[f64] = bytemuck::cast_slice(vectors);
+        let has_vector = |model: usize| !term.is_intercept && weights[model] != Answer::MISSING;
+        let value = term.value.unwrap_or(1.0);
+        for (model, pairs) in self.pairs.iter_mut().enumerate().filter(|&(model, _)| has_vector(model)) {
+            pairs.add(&vectors[shape.vector_of(model)], value);
+        }
+        if let Some(pools) = &mut self.pools
+            && let Some(slot) = term.slot.filter(|_| has_vector(MODEL))
+        {
+            pools.add(slot, vectors, value);
+        }
+        self.add(term, weights)
+    }
+
+    /// Ends the instance's sums of vectors, and adds any pairs to its scores. Returns `None` on an overflow.
+    #[inline(never)]
+    fn finish_vectors(&mut self) -> Option<()> {
+        self.pairs.iter_mut().zip(&mut self.sums).try_for_each(|(pairs, score)| pairs.finish(score))?;
+        self.pools.as_mut().map_or(Some(()), Pools::finish)
     }
 
     /// Scores a batch whose terms share names. The expander applies the values, so numbers take the fast path too.
@@ -213,7 +272,7 @@ impl<'a, S: Sink> Scorer<'a, S> {
     /// Shows the watch the slot of each of a batch's names, with the first model's answer.
     #[inline(never)]
     fn watch_columns<'s>(&mut self, slots: impl Iterator<Item = Slot<'s>>, answers: &[Answer]) {
-        for (slot, &answer) in slots.zip(answers.iter().step_by(self.scoring.shape.models)) {
+        for (slot, &answer) in slots.zip(answers.iter().step_by(self.scoring.shape.width())) {
             if let Slot::Number(number) = slot {
                 self.columns.look(number, answer, &mut self.counters.slots_seen);
             }
@@ -226,7 +285,7 @@ impl<'a, S: Sink> Scorer<'a, S> {
         if self.columns.is_looking() {
             self.watch_columns(term.slot.into_iter(), answers);
         }
-        self.add(term, answers)
+        if self.scoring.shape.has_vectors() { self.add_with_vectors(term, answers) } else { self.add(term, answers) }
     }
 
     /// The fast path for terms with no values, where each answer is itself a term of its model's sum. The sink gets
@@ -305,6 +364,9 @@ impl<'a, S: Sink> Scorer<'a, S> {
         if self.terms != self.matched + self.missing + u64::from(self.scoring.shape.needs.intercept) {
             return Err(corrupt!("the intercept of {} did not arrive; give every step the same flags", id()));
         }
+        if self.scoring.shape.has_vectors() && self.finish_vectors().is_none() {
+            return Err(bad_data!("the vectors of the instance {} overflow a 64-bit float; scale them down", id()));
+        }
         let models = self.scoring.shape.models;
         let mut scores = [0.0; MOST_MODELS];
         for (model, (score, sum)) in scores.iter_mut().zip(&mut self.sums[..models]).enumerate() {
@@ -320,6 +382,7 @@ impl<'a, S: Sink> Scorer<'a, S> {
         self.counters[Counter::Rows] += 1;
         self.counters[Counter::Matched] += matched;
         self.counters[Counter::Missing] += missing;
-        self.sink.instance(&Scored { info, scores: &scores[..models], matched, missing }, out)
+        let pooled = self.pools.as_ref().map_or(&[][..], |pools| &pools.pooled);
+        self.sink.instance(&Scored { info, scores: &scores[..models], matched, missing, pooled }, out)
     }
 }

@@ -14,6 +14,8 @@ pub struct RowSink<'a> {
     sigmoid: Sigmoid,
     format: OutputFormat,
     id_type: ColumnType,
+    /// The length of each pooled vector.
+    dimensions: usize,
 }
 
 impl<'a> RowSink<'a> {
@@ -23,6 +25,7 @@ impl<'a> RowSink<'a> {
             sigmoid: Sigmoid::of(scoring),
             format: scoring.output.format,
             id_type: ColumnType::of_ids(scoring),
+            dimensions: scoring.shape.vector_words().max(1),
         }
     }
 
@@ -45,6 +48,24 @@ impl<'a> RowSink<'a> {
             }
             out.push(if index + 1 == self.fields.len() { b'\n' } else { separator });
         }
+    }
+
+    /// Adds the pooled vectors to the row that `out` ends with.
+    fn put_pooled(&self, pooled: &[f64], out: &mut Vec<u8>) {
+        let separator = text::separator(self.format);
+        let quote: &[u8] = if self.format == OutputFormat::Csv && self.dimensions > 1 { b"\"" } else { b"" };
+        out.pop();
+        for vector in pooled.chunks(self.dimensions) {
+            out.push(separator);
+            out.extend_from_slice(quote);
+            for &number in vector {
+                put_float(out, number);
+                out.push(b',');
+            }
+            out.pop();
+            out.extend_from_slice(quote);
+        }
+        out.push(b'\n');
     }
 
     fn put_csv_id(&self, scored: &Scored, out: &mut Vec<u8>) {
@@ -71,6 +92,7 @@ impl<'a> RowSink<'a> {
                 OutputField::Missing => binary::put_bits(out, scored.missing),
             }
         }
+        scored.pooled.chunks(self.dimensions).for_each(|vector| binary::put_cell(out, bytemuck::cast_slice(vector)));
         Ok(())
     }
 
@@ -99,6 +121,9 @@ impl Sink for RowSink<'_> {
             return binary::put_row(out, |out| self.put_binary(scored, out));
         }
         self.put_text(scored, out);
+        if !scored.pooled.is_empty() {
+            self.put_pooled(scored.pooled, out);
+        }
         Ok(())
     }
 }

@@ -43,6 +43,9 @@ pub fn options(
     let merged = header.settings.under(&flags);
     let notes = describe("baseline", source, &merged);
     let mut own = merged.model;
+    if own.vectors.dimensions.is_some() {
+        return Err(usage!("{source} has vectors and no weights, so it cannot be a baseline").with_option("--baseline"));
+    }
     if scoring.needs_probability() {
         own.check_has_probabilities().map_err(|error| error.at(source))?;
     }
@@ -79,9 +82,9 @@ pub fn settings(
     if name == scoring.dialect.intercept.as_ref() {
         return Ok(settings);
     }
+    let scoring = &Scoring { baseline: Some(settings.clone()), ..scoring.clone() };
     let weight = name.map_or(Ok(Some(0.0)), |name| find_weight(name, inputs, scoring, files, context))?;
-    let lacking = || no_intercept(&Scoring { baseline: Some(settings.clone()), ..scoring.clone() }, BASELINE);
-    settings.intercept = Some(weight.ok_or_else(lacking)?);
+    settings.intercept = Some(weight.ok_or_else(|| no_intercept(scoring, BASELINE))?);
     Ok(settings)
 }
 
@@ -94,7 +97,7 @@ fn find_weight(
     context: &Context,
 ) -> Result<Option<f64>> {
     let mut cell = Cell::EMPTY;
-    let mut reader = WeightReader::new(context);
+    let mut reader = WeightReader::new(scoring, context);
     let mut contents = Contents::default();
     for (index, role) in inputs.roles.iter().enumerate().filter(|(_, role)| role.origin.model == BASELINE) {
         if let Some(header) = &role.model_header
@@ -117,7 +120,7 @@ fn find_weight(
         let mut file = Input::Weights(inputs, scoring).open(index, files, limits, &context.cancel)?;
         while file.next(&mut contents)? {
             context.cancel.check()?;
-            reader.read(&contents, &mut |text, batch| {
+            reader.read(&contents, BASELINE, &mut |text, batch| {
                 let weights = batch.names.iter().zip(&batch.weights).filter(|(name, _)| name.of(text) == feature);
                 cell = weights.fold(cell, |cell, (_, &weight)| cell.with(weight, role.origin.layer));
                 Ok(())

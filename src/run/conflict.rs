@@ -18,6 +18,7 @@ use crate::format::input::{Contents, Form, Input};
 use crate::format::inputs::Inputs;
 use crate::format::reader::WeightReader;
 use crate::format::table::cells::TableRows;
+use crate::format::weights::VectorRules;
 use crate::format::weights::layout::Layout;
 use crate::input::chunks::{Chunk, Limits};
 use crate::input::paths::FileSystem;
@@ -30,6 +31,7 @@ const CHUNK: usize = 256 * KIB;
 /// A line or a row that gives the feature a weight.
 struct Sighting {
     weight: f64,
+    vector: Vec<f64>,
     place: String,
 }
 
@@ -42,14 +44,12 @@ pub fn locate(error: Error, scoring: &Scoring, inputs: &Inputs, files: &dyn File
     context.phase("finding the conflict", None);
     let Ok(Some([first, second])) = search(name, scoring, inputs, files, context) else { return error };
     let is_used = if scoring.purpose == Purpose::Indexing { "" } else { ", and an instance uses it" };
-    bad_data!(
-        "the feature {name}{AFTER_NAME}, {:?} at {} and {:?} at {}{is_used}; keep one of them, or \
-         give the newer file its own --delta",
-        first.weight,
-        first.place,
-        second.weight,
-        second.place
-    )
+    let conflict = if first.weight == second.weight {
+        format!(" has two different vectors, at {} and at {}", first.place, second.place)
+    } else {
+        format!("{AFTER_NAME}, {:?} at {} and {:?} at {}", first.weight, first.place, second.weight, second.place)
+    };
+    bad_data!("the feature {name}{conflict}{is_used}; keep one of them, or give the newer file its own --delta")
 }
 
 /// The feature of a conflict's message, as [`quoted`] wrote it.
@@ -94,11 +94,12 @@ fn search_file(
 ) -> Result<()> {
     let limits = Limits::within(context.memory, CHUNK);
     let mut opened = Input::Weights(inputs, scoring).open(index, files, limits, &context.cancel)?;
-    let mut reader = WeightReader::new(context);
+    let mut reader = WeightReader::new(scoring, context);
+    let model = inputs.roles[index].origin.model;
     let mut contents = Contents::default();
     // Quoting leaves these bytes alone, so a line or a name without them cannot be the feature's.
     let plain_start = name[1..].split(['\\', '"']).next().unwrap_or_default();
-    let mut search = Search { name, plain_start, sightings };
+    let mut search = Search { name, plain_start, model, rules: VectorRules::of(scoring, model), sightings };
     while search.sightings.len() < 2 && opened.next(&mut contents)? {
         context.cancel.check()?;
         match (&contents.rows, &*contents.form) {
@@ -113,6 +114,8 @@ fn search_file(
 struct Search<'a> {
     name: &'a str,
     plain_start: &'a str,
+    model: usize,
+    rules: Option<VectorRules>,
     sightings: &'a mut Vec<Sighting>,
 }
 
@@ -123,8 +126,11 @@ impl Search<'_> {
         }
         let finder = bstr::Finder::new(self.plain_start);
         for (at, line) in layout.rows(chunk.text(), 0).filter(|(_, line)| finder.find(line).is_some()) {
-            if let Ok(Some(row)) = layout.read(line) {
-                self.offer(&escaped(&row.name), row.weight, || chunk.place(at));
+            let mut vector = Vec::new();
+            let row =
+                self.rules.as_ref().map_or_else(|| layout.read(line), |rules| rules.read(layout, line, &mut vector));
+            if let Ok(Some(row)) = row {
+                self.offer(&escaped(&row.name), row.weight, &vector, || chunk.place(at));
             }
         }
     }
@@ -132,22 +138,24 @@ impl Search<'_> {
     /// Each row of Parquet gives one weight, so counting the weights gives the row.
     fn look_in_rows(&mut self, reader: &mut WeightReader, contents: &Contents, rows: &dyn TableRows) -> Result<()> {
         let mut row = 0;
-        reader.read(contents, &mut |text, batch| {
-            for (name, &weight) in batch.names.iter().zip(&batch.weights) {
-                self.offer(name.of(text), weight, || rows.bad_record(row, "").place().unwrap_or_default().into());
+        reader.read(contents, self.model, &mut |text, batch| {
+            for (index, (name, &weight)) in batch.names.iter().zip(&batch.weights).enumerate() {
+                self.offer(name.of(text), weight, batch.vector(index), || {
+                    rows.bad_record(row, "").place().unwrap_or_default().into()
+                });
                 row += 1;
             }
             Ok(())
         })
     }
 
-    fn offer(&mut self, feature: &[u8], weight: f64, place: impl FnOnce() -> String) {
+    fn offer(&mut self, feature: &[u8], weight: f64, vector: &[f64], place: impl FnOnce() -> String) {
         if feature.starts_with(self.plain_start.as_bytes())
             && self.sightings.len() < 2
-            && self.sightings.iter().all(|known| known.weight != weight)
+            && self.sightings.iter().all(|known| known.weight != weight || known.vector != vector)
             && quoted(&unescape(feature)) == self.name
         {
-            self.sightings.push(Sighting { weight, place: place() });
+            self.sightings.push(Sighting { weight, vector: vector.into(), place: place() });
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::base::error::Result;
 use crate::count::rows::put_row;
 use crate::count::totals::Total;
 use crate::format::model_file::{ModelFile, PageReader};
-use crate::format::rows::RowSchema;
+use crate::format::rows::{RowSchema, WeightForm};
 use crate::output::writer::LineWriter;
 use crate::spec::{CountField, RowFormat};
 
@@ -21,7 +21,7 @@ pub fn dump(path: &OsString, rows: RowFormat, output: Output, context: &Context)
     let mut report = Report::start();
     let file = models::open_one(path, context)?;
     let mut destination = Destination::claim(output, &[path.into()], context)?;
-    let schema = RowSchema::of_counts(&FIELDS, rows);
+    let schema = RowSchema::of_counts(&FIELDS, form_of(&file), rows);
     destination.rows(rows.format)?.write(&schema, context.memory, |out| write_weights(&file, rows, out, context))?;
     report.engine = "direct".into();
     report.counters[Counter::Rows] = file.header.figures.weights;
@@ -30,22 +30,28 @@ pub fn dump(path: &OsString, rows: RowFormat, output: Output, context: &Context)
     Ok(report)
 }
 
+fn form_of(file: &ModelFile) -> WeightForm {
+    WeightForm { has_weight: file.header.settings.vectors().dimensions.is_none(), dimensions: file.header.dimensions }
+}
+
 fn write_weights(file: &ModelFile, rows: RowFormat, out: &mut LineWriter, context: &Context) -> Result<()> {
     context.phase("dumping", Some(file.header.figures.sections));
+    let form = form_of(file);
     let mut pages = PageReader::default();
     for section in file.sections() {
         context.cancel.check()?;
         pages.read_section(file, section, &mut |text, batch| {
-            for (name, &weight) in batch.names.iter().zip(&batch.weights) {
+            for (index, (name, &weight)) in batch.names.iter().zip(&batch.weights).enumerate() {
                 let row = Total {
                     feature: name.of(text),
                     weight: Some(weight),
+                    vector: bytemuck::cast_slice(batch.vector(index)),
                     uses: 0,
                     shows: 0.0,
                     clicks: 0.0,
                     baseline: None,
                 };
-                put_row(&row, &FIELDS, rows.format, &mut out.buffer)?;
+                put_row(&row, &FIELDS, form, rows.format, &mut out.buffer)?;
             }
             out.flush_if_full()
         })?;

@@ -66,8 +66,10 @@ impl<'a> Emulation<'a> {
 /// Runs as many tasks at once as leaves each of them room to decode any of the inputs.
 fn divide_memory(inputs: &Inputs, context: &Context) -> Result<TaskBudget> {
     let divide = |memory, workers| TaskBudget::new(memory, workers, inputs.files());
+    // No task decodes a table and holds the answers to a block at once, so one share serves both.
+    let needed_share = inputs.decoder_memory.max(2 * inputs.vector_memory);
     let can_decode = |budget: &TaskBudget| {
-        Resources::decoder_share(budget.program, Some(Size(budget.input.held_line))) >= inputs.decoder_memory
+        Resources::decoder_share(budget.program, Some(Size(budget.input.held_line))) >= needed_share
     };
     for workers in (1..=divide(context.memory, context.threads)?.count).rev() {
         let budget = divide(context.memory, workers)?;
@@ -76,8 +78,10 @@ fn divide_memory(inputs: &Inputs, context: &Context) -> Result<TaskBudget> {
         }
     }
     let needed = context.memory.grown_until(|memory| divide(memory, 1).is_ok_and(|budget| can_decode(&budget)));
-    let decoder = Size(inputs.decoder_memory);
-    let error = resource!("a table takes {decoder} to decode, so the emulator needs --memory {needed} or more");
+    let decoder = Size(needed_share);
+    let error = resource!(
+        "a table takes {decoder} to decode or to add up its vectors, so the emulator needs --memory {needed} or more"
+    );
     Err(error.with_option("--memory"))
 }
 

@@ -10,11 +10,21 @@ use crate::format::inputs::{Inputs, ParquetAccess};
 use crate::input::data_frame::WithDataFrames;
 use crate::input::paths::{self, FileSystem};
 use crate::io_error;
+use crate::model::vectors;
 use crate::spec::{InputPaths, ModelSpec, Purpose, Scoring};
 
-/// Only these options can be wrong alone and right beside a model file's roles.
-const MENDED_BY_ROLES: [&str; 7] =
-    ["--categorical", "--label-column", "--group-by", "--slice-by", "--slots", "--drop-slots", "--bias-feature"];
+/// Only these options can be wrong alone and right beside a model file's settings.
+const MENDED_BY_SETTINGS: [&str; 9] = [
+    "--categorical",
+    "--label-column",
+    "--group-by",
+    "--slice-by",
+    "--slots",
+    "--drop-slots",
+    "--bias-feature",
+    "--factors",
+    "--dimensions",
+];
 
 /// What a command asks for. Its options are complete only once any model file has added its settings.
 pub struct JoinOptions<'a> {
@@ -35,7 +45,7 @@ impl JoinOptions<'_> {
     /// Fails before any file is looked for, if no stored setting could make the options right.
     pub fn check(&self) -> Result<()> {
         match (self.scoring_of)(self.model.clone()) {
-            Err(error) if !error.option().is_some_and(|flag| MENDED_BY_ROLES.contains(&flag)) => Err(error),
+            Err(error) if !error.option().is_some_and(|flag| MENDED_BY_SETTINGS.contains(&flag)) => Err(error),
             _ => Ok(()),
         }
     }
@@ -54,6 +64,9 @@ impl JoinOptions<'_> {
         let model = settings::merge_settings(self.model, &mut inputs);
         let mut scoring = (self.scoring_of)(model.clone())?;
         let own = baseline::options(self.model, &model, &mut inputs, &scoring)?;
+        scoring.shape.dimensions[BASELINE] = own.as_ref().map_or(0, |own| own.vectors.length() as u16);
+        models::check_vectors(&inputs, &scoring)?;
+        inputs.vector_memory = vectors::memory(&scoring);
         if model.is_table() && scoring.purpose != Purpose::Indexing {
             tables::resolve_roles(&model.table, &mut scoring, &inputs, files, context)?;
         }

@@ -91,6 +91,7 @@ impl<B: Backend> Jobs<'_, B> {
         outputs: Outputs,
         report: &mut Report,
     ) -> Result<()> {
+        scoring.check_strategy(self.join.strategy())?;
         let backend = &self.backend;
         let output = outputs.rows.or(outputs.observations).unwrap_or(Path::new(""));
         let headers = self.prepare(scoring, inputs)?;

@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use crate::base::context::Context;
 use crate::base::error::Result;
+use crate::batch::shape::BASELINE;
 use crate::format::inputs::Inputs;
 use crate::format::model_file::{ModelFile, ModelHeader};
 use crate::input::compression::Compression;
 use crate::input::paths::{self, FileSystem};
 use crate::input::source::Source;
+use crate::spec::Scoring;
 use crate::{bad_data, usage};
 
 /// Reads the header of each model file. A pipe is not looked at, since that could wait for ever. On a cluster each look
@@ -55,4 +57,24 @@ pub fn open_one(path: &OsString, context: &Context) -> Result<ModelFile> {
 pub fn is_model_file(path: &OsString) -> bool {
     let Some(source) = Source::at(path.as_ref()).ok().filter(Source::is_local_file) else { return false };
     source.open().is_ok_and(|file| !matches!(ModelHeader::read(file, source.size.unwrap_or(0), ""), Ok(None)))
+}
+
+/// Fails unless the vectors of each model file are those that the job expects.
+pub fn check_vectors(inputs: &Inputs, scoring: &Scoring) -> Result<()> {
+    for (source, role) in inputs.named_weights() {
+        let Some(header) = &role.model_header else { continue };
+        let stored = header.settings.vectors();
+        let lacks_needed_weights = stored.dimensions.is_some() && !scoring.vectors.lacks_weights;
+        if header.dimensions != scoring.shape.vector_of(role.origin.model).len() || lacks_needed_weights {
+            let flag = if role.origin.model == BASELINE { "--baseline-factors" } else { "--factors" };
+            let has = match (stored.dimensions, header.dimensions) {
+                (Some(length), _) => format!("--dimensions {length}"),
+                (None, 0) => "no vectors".into(),
+                (None, length) => format!("--factors {length}"),
+            };
+            let error = usage!("{source} was built with {has}, which cannot change; leave out {flag} and --dimensions");
+            return Err(error.with_option(flag));
+        }
+    }
+    Ok(())
 }

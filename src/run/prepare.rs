@@ -96,7 +96,7 @@ pub fn check_heads(
         let role = &inputs.roles[index];
         if inputs.weights[index].size.is_some() && role.rewritten_from.is_none() && role.model_header.is_none() {
             let head = read_head(Input::Weights(inputs, scoring), index, inputs, files, limits, context)?;
-            WeightReader::new(context).read(&head, &mut |_, _| Ok(()))?;
+            WeightReader::new(scoring, context).read(&head, role.origin.model, &mut |_, _| Ok(()))?;
         }
     }
     if inputs.instances.first().is_none_or(|source| source.size.is_none()) {

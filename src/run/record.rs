@@ -12,7 +12,7 @@ use crate::base::context::Context;
 use crate::base::counters::Counter;
 use crate::base::error::Result;
 use crate::base::text::as_text;
-use crate::batch::shape::BASELINE;
+use crate::batch::shape::{BASELINE, MODEL};
 use crate::evaluate::{self, results::Evaluation};
 use crate::format::inputs::Inputs;
 use crate::format::model_file::ModelFile;
@@ -21,6 +21,7 @@ use crate::input::paths::FileSystem;
 use crate::input::source::Source;
 use crate::output::json::ObjectWriter;
 use crate::output::writer::LineWriter;
+use crate::spec::VectorLayout;
 use crate::spec::roles::{Role, Roles};
 use crate::spec::{CountSpec, OutputFormat, RowFormat, Scoring, TopSpec};
 use crate::streaming::task::SHUFFLED;
@@ -128,6 +129,16 @@ fn scoring_options(scoring: &Scoring, min_coverage: Option<f64>) -> Value {
     });
     for (key, value) in scoring.weight_layout.to_json().as_object().into_iter().flatten() {
         options[key] = value.clone();
+    }
+    if scoring.shape.has_vectors() {
+        let VectorLayout { lacks_weights, column, allows_short_rows } = &scoring.vectors;
+        options[if *lacks_weights { "dimensions" } else { "factors" }] = scoring.shape.dimensions[MODEL].into();
+        options["vector_column"] = json!(column);
+        options["allow_short_rows"] = (*allows_short_rows).into();
+    }
+    if let Some(pooling) = scoring.pooling() {
+        options["slots"] = pooling.slots.iter().map(text).collect();
+        options["combine"] = json!(pooling.rule);
     }
     options["output_format"] = json!(scoring.output.format);
     options["header"] = scoring.output.header.into();

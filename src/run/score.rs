@@ -1,4 +1,5 @@
-//! `score`: a row for each instance, and with `--evaluate` the metrics of the same join.
+//! `score`: a row for each instance, and with `--evaluate` the metrics of the same join. `pool` is the same job, with
+//! other rows.
 
 use std::fs::File;
 
@@ -25,6 +26,10 @@ pub fn score(
     let scoring_of = &|model| ScoreSpec { model, ..spec.clone() }.scoring(paths);
     let options = JoinOptions { paths, model: &spec.model, scoring_of };
     options.check()?;
+    let of_scores = [("--bias", spec.model.bias), ("--negative-rate", spec.model.negative_rate)];
+    if let Some((flag, _)) = of_scores.into_iter().find(|(_, value)| value.is_some() && spec.pools.is_some()) {
+        return Err(usage!("{flag} changes scores, and `pool` makes none; leave it out").with_option(flag));
+    }
     let gatekeeper = Gatekeeper::new(&spec.metrics, spec.min_coverage, spec.summary.as_deref(), paths)?;
     if let Output::Directory(directory) = &output {
         gatekeeper.check_apart_from(directory)?;

@@ -2,15 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ModelSpec, WeightFormat};
+use super::{ModelSpec, VectorSpec, WeightFormat};
 use crate::base::error::{Error, Result};
 use crate::usage;
 
 /// Each flag of the model, and the same flag of the baseline.
-const FLAGS: [(&str, &str); 3] = [
+const FLAGS: [(&str, &str); 4] = [
     ("--bias-feature", "--baseline-bias-feature"),
     ("--bias", "--baseline-bias"),
     ("--negative-rate", "--baseline-negative-rate"),
+    ("--factors", "--baseline-factors"),
 ];
 
 /// The options that the user gave.
@@ -19,6 +20,7 @@ pub struct BaselineSpec {
     pub bias: Option<f64>,
     pub bias_feature: Option<Vec<u8>>,
     pub negative_rate: Option<f64>,
+    pub factors: Option<usize>,
 }
 
 /// What a job's baseline has in place of the model's settings.
@@ -35,19 +37,22 @@ pub struct OwnSettings {
 
 impl BaselineSpec {
     pub fn first_given(&self) -> Option<&'static str> {
-        let given = [self.bias_feature.is_some(), self.bias.is_some(), self.negative_rate.is_some()];
+        let given =
+            [self.bias_feature.is_some(), self.bias.is_some(), self.negative_rate.is_some(), self.factors.is_some()];
         FLAGS.into_iter().zip(given).find(|(_, is_given)| *is_given).map(|((_, flag), _)| flag)
     }
 
     /// These options alone, as those of a model.
     pub fn as_model(&self) -> ModelSpec {
-        let BaselineSpec { bias, bias_feature, negative_rate } = self.clone();
-        ModelSpec { bias, bias_feature, negative_rate, ..ModelSpec::default() }
+        let BaselineSpec { bias, bias_feature, negative_rate, factors } = self.clone();
+        let vectors = VectorSpec { factors, ..VectorSpec::default() };
+        ModelSpec { bias, bias_feature, negative_rate, vectors, ..ModelSpec::default() }
     }
 
     /// The options of a baseline that is a table. It inherits from the `model` what it is not given.
     pub fn over(&self, model: &ModelSpec) -> ModelSpec {
         let mut own = ModelSpec { negative_rate: self.negative_rate.or(model.negative_rate), ..model.clone() };
+        own.vectors.factors = self.factors.or(model.vectors.factors);
         if self.bias.is_some() || self.bias_feature.is_some() {
             own.bias = self.bias;
             own.bias_feature.clone_from(&self.bias_feature);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::{MetricSpec, ModelSpec, OutputField, Purpose, RowFormat, Scoring, TableSpec};
+use super::{MetricSpec, ModelSpec, OutputField, PoolRule, Pooling, Purpose, RowFormat, Scoring, TableSpec};
 use crate::base::error::Result;
 use crate::input::data_frame::DataFrame;
 use crate::usage;
@@ -53,7 +53,7 @@ impl InputPaths {
                 None => Ok(()),
             };
         }
-        if matches!(purpose, Purpose::Rows(_) | Purpose::Indexing) {
+        if matches!(purpose, Purpose::Rows(_) | Purpose::Pools(_) | Purpose::Indexing) {
             let error = usage!("--baseline is for comparing models; add --evaluate, or leave it out");
             return Err(error.with_option("--baseline"));
         }
@@ -87,6 +87,8 @@ pub struct ScoreSpec {
     pub min_coverage: Option<f64>,
     /// Whether the job also measures the model, as `metrics` say.
     pub evaluates: bool,
+    /// With this, the command is `pool`.
+    pub pools: Option<PoolRule>,
     pub metrics: MetricSpec,
     /// Where to write the job's figures, even if a gate fails.
     pub summary: Option<PathBuf>,
@@ -103,6 +105,8 @@ impl ScoreSpec {
             inputs.measuring(&self.model, &self.metrics, Purpose::RowsAndEvaluation(fields))?
         } else if let Some(flag) = self.metrics.first_given() {
             return Err(usage!("{flag} needs --evaluate; add it, or leave this out").with_option("--evaluate"));
+        } else if let Some(rule) = self.pools {
+            Pooling::scoring(&self.model, &fields, rule, inputs)?
         } else {
             inputs.scoring(&self.model, Purpose::Rows(fields))?
         };
@@ -162,6 +166,7 @@ impl EvaluateSpec {
             ("--instance-format", model.format() != default.format()),
             ("--weight-format", model.weight_format != default.weight_format),
             (model.weight_layout.first_flag().unwrap_or_default(), model.weight_layout.is_pinned()),
+            if_given(model.vectors.first_given()),
             ("--max-bad-records", model.max_bad_records > 0),
             ("--bias", model.bias.is_some()),
             ("--bias-feature", model.bias_feature.is_some()),

@@ -56,6 +56,10 @@ impl CountSpec {
         if !has_weights {
             self.refuse_options_of_weights(inputs)?;
         }
+        if self.model.vectors.dimensions.is_some() && !inputs.baseline.is_empty() {
+            let error = usage!("--baseline compares weights, and with --dimensions there are none; leave it out");
+            return Err(error.with_option("--baseline"));
+        }
         let mut compared = self.fields.iter().flatten().filter(|field| OF_BASELINE.contains(field));
         if let Some(field) = compared.next().filter(|_| inputs.baseline.is_empty()) {
             let error = usage!("--columns {} needs --baseline; add it, or leave this out", field.name());
@@ -102,7 +106,7 @@ impl CountSpec {
     fn refuse_options_of_scores(&self) -> Result<()> {
         let own = [("--bias", self.model.bias), ("--negative-rate", self.model.negative_rate)];
         let own = own.into_iter().find(|(_, value)| value.is_some()).map(|(flag, _)| flag);
-        match own.or(self.model.baseline.first_given()) {
+        match own.or(self.model.baseline.first_given().filter(|&flag| flag != "--baseline-factors")) {
             Some(flag) => Err(usage!("{flag} changes scores, and `count` makes none; leave it out").with_option(flag)),
             None => Ok(()),
         }
@@ -120,6 +124,7 @@ impl CountSpec {
             ("--bias-feature", model.bias_feature.is_some()),
             ("--weight-format", model.weight_format != WeightFormat::default()),
             (model.weight_layout.first_flag().unwrap_or_default(), model.weight_layout.is_pinned()),
+            (model.vectors.first_given().unwrap_or_default(), model.vectors.first_given().is_some()),
             ("--columns weight", self.fields.iter().flatten().any(|&field| field == CountField::Weight)),
         ];
         match options.into_iter().find(|(_, is_given)| *is_given) {

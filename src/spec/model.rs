@@ -1,13 +1,11 @@
 //! The options that say how the inputs are written and what the model is. Runners and filters take them alike.
 
-use std::collections::BTreeSet;
-
 use bstr::ByteSlice;
 
 use super::choice::choice;
 use super::dialect::{Dialect, InstanceFormat, SlotFilter};
 use super::table::TableSpec;
-use super::{BaselineSpec, Purpose, RowFormat, Scoring, WeightFormat, WeightLayout};
+use super::{BaselineSpec, Purpose, RowFormat, Scoring, VectorSpec, WeightFormat, WeightLayout};
 use crate::base::error::{Result, quoted};
 use crate::batch::escape::escaped;
 use crate::batch::shape::{Needs, Shape};
@@ -31,6 +29,7 @@ pub struct ModelSpec {
     pub table: TableSpec,
     pub weight_format: WeightFormat,
     pub weight_layout: WeightLayout,
+    pub vectors: VectorSpec,
     pub max_bad_records: u64,
     pub bias: Option<f64>,
     pub bias_feature: Option<Vec<u8>>,
@@ -84,6 +83,7 @@ impl ModelSpec {
             ..Dialect::default()
         };
         let scoring = Scoring {
+            vectors: self.vector_layout(&purpose)?,
             dialect,
             weight_format: self.weight_format,
             weight_layout: self.weight_layout.clone(),
@@ -92,7 +92,7 @@ impl ModelSpec {
             scores_are_probabilities: false,
             purpose,
             output: RowFormat::default(),
-            shape: Shape { needs, ..Shape::PLAIN },
+            shape: Shape { needs, dimensions: [self.vectors.length() as u16, 0], ..Shape::PLAIN },
             baseline: None,
             order: None,
         };
@@ -130,7 +130,7 @@ impl ModelSpec {
             let error = usage!("--negative-rate takes a share above 0, and 1 at most, not {rate}");
             return Err(error.with_option("--negative-rate"));
         }
-        Ok(())
+        self.vectors.validate_lengths()
     }
 
     /// The feature whose weight is the intercept, if the weights hold it.
@@ -156,28 +156,31 @@ impl ModelSpec {
         if !self.slots.is_empty() && !self.drop_slots.is_empty() {
             return Err(usage!("--slots and --drop-slots cannot go together; leave one out").with_option("--slots"));
         }
-        if self.is_table() {
-            let names = |given: &[Vec<u8>]| given.iter().map(|name| name.trim_ascii().to_vec()).collect();
-            return Ok(SlotFilter { kept: names(&self.slots), dropped: names(&self.drop_slots) });
-        }
-        let kept = slot_names(&self.slots, "--slots")?;
-        let dropped = slot_names(&self.drop_slots, "--drop-slots")?;
+        let kept = self.kept_slots()?.into_iter().collect();
+        let dropped = self.slot_names(&self.drop_slots, "--drop-slots")?.into_iter().collect();
         let filter = SlotFilter { kept, dropped };
         if !self.format().has_slots() && !filter.keeps_all() {
             return Err(usage!("LIBSVM features have no slots; leave out --slots and --drop-slots"));
         }
         Ok(filter)
     }
-}
 
-/// No slot has a colon, so `slot:3`, as `--group-by` spells it, can only mean `3`.
-fn slot_names(given: &[Vec<u8>], flag: &'static str) -> Result<BTreeSet<Vec<u8>>> {
-    let mut names = BTreeSet::new();
-    for text in given {
-        let name = word(text, flag)?;
-        names.insert(name.strip_prefix(b"slot:").unwrap_or(name).to_vec());
+    /// The slots of `--slots`, in order.
+    pub(super) fn kept_slots(&self) -> Result<Vec<Vec<u8>>> {
+        self.slot_names(&self.slots, "--slots")
     }
-    Ok(names)
+
+    fn slot_names(&self, given: &[Vec<u8>], flag: &'static str) -> Result<Vec<Vec<u8>>> {
+        let name = |text: &Vec<u8>| {
+            if self.is_table() {
+                return Ok(text.trim_ascii().to_vec());
+            }
+            // No slot of a line has a colon, so `slot:3`, as `--group-by` spells it, can only mean `3`.
+            let name = word(text, flag)?;
+            Ok(name.strip_prefix(b"slot:").unwrap_or(name).to_vec())
+        };
+        given.iter().map(name).collect()
+    }
 }
 
 /// Checks that a line of instances could have this feature or slot.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::choice::choice;
 use super::dialect::Dialect;
-use super::{CountField, Counting, Order, OwnSettings, RowFormat, WeightFormat, WeightLayout};
+use super::{CountField, Counting, Order, OwnSettings, Pooling, RowFormat, VectorLayout, WeightFormat, WeightLayout};
 use crate::batch::shape::{BASELINE, Shape};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -12,6 +12,7 @@ pub struct Scoring {
     pub dialect: Dialect,
     pub weight_format: WeightFormat,
     pub weight_layout: WeightLayout,
+    pub vectors: VectorLayout,
     pub bias: f64,
     pub negative_rate: Option<f64>,
     /// Whether the rows that `evaluate --scores` reads hold probabilities in place of scores.
@@ -34,6 +35,8 @@ pub enum Purpose {
     /// Both of those, from one join.
     RowsAndEvaluation(Vec<OutputField>),
     Explanation,
+    /// A row for each instance, with vectors in place of a score.
+    Pools(Pooling),
     /// There are no scores: the job counts features.
     Counts(Counting),
     /// There are no instances either: the job writes a model file.
@@ -53,7 +56,7 @@ impl Purpose {
 
     /// Whether each instance gets a row.
     pub fn has_rows(&self) -> bool {
-        matches!(self, Purpose::Rows(_) | Purpose::RowsAndEvaluation(_))
+        matches!(self, Purpose::Rows(_) | Purpose::RowsAndEvaluation(_) | Purpose::Pools(_))
     }
 }
 
@@ -70,6 +73,7 @@ impl Scoring {
     pub fn fields(&self) -> &[OutputField] {
         match &self.purpose {
             Purpose::Rows(fields) | Purpose::RowsAndEvaluation(fields) => fields,
+            Purpose::Pools(pooling) => &pooling.fields,
             Purpose::Evaluation | Purpose::Explanation | Purpose::Counts(_) | Purpose::Indexing => &[],
         }
     }

@@ -7,15 +7,17 @@ use std::fmt::{self, Display};
 
 use bstr::ByteSlice;
 
+use super::VectorSpec;
 use super::dialect::InstanceFormat;
 use super::{Choice, LIBLINEAR_INTERCEPT, ModelSpec, Solver, TableSpec, WeightFormat};
-use crate::base::number::parse_finite;
+use crate::base::number::{parse_finite, parse_integer};
 
 const INSTANCE_FORMAT: &str = "instance-format";
 /// This setting says that the weights came from a LIBLINEAR model, and which kind of solver that had.
 const LIBLINEAR: &str = "liblinear";
 /// The two flags of each of these pairs cannot go together, so either one overrides the other.
 const OF_INTERCEPT: [&str; 2] = ["bias", "bias-feature"];
+const OF_VECTORS: [&str; 2] = ["factors", "dimensions"];
 const OF_SLOTS: [&str; 2] = ["slots", "drop-slots"];
 /// These settings decide which features a row of a table has. The first kind takes names that are joined by commas.
 const OF_FEATURE_COLUMNS: [&str; 3] = ["categorical", "numeric", "features"];
@@ -57,6 +59,9 @@ impl StoredSettings {
         for (name, number) in model.numbers() {
             number.iter().for_each(|number| add(name, format!("{number:?}").trim_end_matches(".0").as_bytes()));
         }
+        for (name, length) in model.lengths() {
+            length.iter().filter(|&&length| length > 0).for_each(|length| add(name, length.to_string().as_bytes()));
+        }
         for (name, text) in model.texts() {
             text.iter().for_each(|text| add(name, text));
         }
@@ -74,6 +79,12 @@ impl StoredSettings {
         self.0.is_empty()
     }
 
+    /// What the settings say of the model's vectors.
+    pub fn vectors(&self) -> VectorSpec {
+        let [factors, dimensions] = OF_VECTORS.map(|name| self.values_of(name).last().and_then(parse_integer));
+        VectorSpec { factors, dimensions, ..VectorSpec::default() }
+    }
+
     fn values_of<'a>(&'a self, wanted: &'a str) -> impl Iterator<Item = &'a [u8]> {
         self.iter().filter(move |(name, _)| *name == wanted).map(|(_, value)| value)
     }
@@ -89,7 +100,8 @@ impl StoredSettings {
             |name: &str| [&OF_FEATURE_COLUMNS[..], &OF_FEATURES, &OF_OTHER_COLUMNS].concat().contains(&name);
         let is_replaced = |name: &str| {
             own.has(name)
-                || [OF_INTERCEPT, OF_SLOTS]
+                || (OF_VECTORS.contains(&name) && given.vectors.factors.is_some())
+                || [OF_INTERCEPT, OF_VECTORS, OF_SLOTS]
                     .iter()
                     .any(|rivals| rivals.contains(&name) && rivals.iter().any(|rival| own.has(rival)))
                 || (name == INSTANCE_FORMAT && given.is_table())
@@ -156,6 +168,10 @@ impl ModelSpec {
         [("bias", &mut self.bias), ("negative-rate", &mut self.negative_rate)]
     }
 
+    fn lengths(&mut self) -> [(&'static str, &mut Option<usize>); 2] {
+        [(OF_VECTORS[0], &mut self.vectors.factors), (OF_VECTORS[1], &mut self.vectors.dimensions)]
+    }
+
     fn texts(&mut self) -> [(&'static str, &mut Option<Vec<u8>>); 6] {
         let TableSpec { name_separator, id_column, label_column, shows_column, null_category, .. } = &mut self.table;
         [
@@ -190,6 +206,8 @@ impl ModelSpec {
             self.liblinear = Some(Solver::from_name(value.to_str().ok()?)?);
         } else if let Some((_, number)) = self.numbers().into_iter().find(|(name, _)| *name == wanted) {
             *number = Some(parse_finite(value)?);
+        } else if let Some((_, length)) = self.lengths().into_iter().find(|(name, _)| *name == wanted) {
+            *length = Some(parse_integer(value)?);
         } else if let Some((_, text)) = self.texts().into_iter().find(|(name, _)| *name == wanted) {
             *text = Some(value.into());
         } else {

@@ -2,6 +2,7 @@
 //!
 //! Each part parses from the spellings that other tools use for it, so that every front end accepts the same ones.
 
+use std::fmt::{self, Display};
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -223,6 +224,15 @@ impl From<&str> for Column {
     fn from(text: &str) -> Column {
         let text = text.trim();
         text.parse().map_or_else(|_| Column::Name(text.into()), Column::Number)
+    }
+}
+
+impl Display for Column {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Column::Number(number) => number.fmt(f),
+            Column::Name(name) => name.fmt(f),
+        }
     }
 }
 

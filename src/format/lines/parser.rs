@@ -43,9 +43,13 @@ pub struct InstanceParser<'a> {
 impl<'a> InstanceParser<'a> {
     pub fn new(scoring: &'a Scoring, context: &'a Context) -> Self {
         let dialect = &scoring.dialect;
+        let most_terms = scoring.shape.most_terms(MOST_TERMS);
         let builder = Builder {
             dialect,
             needs: scoring.shape.needs,
+            most_terms,
+            usual_terms: BATCH.min(most_terms / 2),
+            most_instances: scoring.most_instances(BATCH),
             batch: Batch::default(),
             names: Vec::new(),
             address: Vec::new(),
@@ -69,8 +73,11 @@ impl<'a> InstanceParser<'a> {
     /// Parses the lines in `range` of the chunk's text, and passes them to `take`.
     pub fn parse(&mut self, chunk: &Chunk, range: Range<usize>, take: &mut TakeParsed) -> Result<()> {
         self.builder.suspects.inspect(chunk, range.clone(), &mut self.scratch);
-        let Builder { dialect, named_slots, .. } = &self.builder;
-        let is_plain = dialect.format == InstanceFormat::Slots && dialect.intercept.is_none() && named_slots.is_empty();
+        let Builder { dialect, named_slots, most_terms, most_instances, .. } = &self.builder;
+        let is_plain = dialect.format == InstanceFormat::Slots
+            && dialect.intercept.is_none()
+            && named_slots.is_empty()
+            && (*most_terms, *most_instances) == (MOST_TERMS, BATCH);
         if is_plain { self.parse_as::<true>(chunk, range, take) } else { self.parse_as::<false>(chunk, range, take) }
     }
 
@@ -115,6 +122,10 @@ impl From<Box<BadRecord>> for Stop {
 struct Builder<'a> {
     dialect: &'a Dialect,
     needs: Needs,
+    /// These are lower than the constants if the job has vectors.
+    most_terms: usize,
+    usual_terms: usize,
+    most_instances: usize,
     batch: Batch,
     /// Copies of the batch's names. They are made only if there is an intercept, whose name is not in the chunk.
     names: Vec<u8>,
@@ -138,8 +149,12 @@ impl Builder<'_> {
 
     #[inline(always)]
     fn is_full<const PLAIN: bool>(&self) -> bool {
-        self.batch.names.len().max(self.batch.instances.count()) >= BATCH
-            || (!PLAIN && self.key_bytes >= MOST_KEY_BYTES)
+        if PLAIN {
+            return self.batch.names.len().max(self.batch.instances.count()) >= BATCH;
+        }
+        self.batch.names.len() >= self.usual_terms
+            || self.batch.instances.count() >= self.most_instances
+            || self.key_bytes >= MOST_KEY_BYTES
     }
 
     /// Adds the line that begins with the word `first`.
@@ -167,7 +182,7 @@ impl Builder<'_> {
                 Token::Click(click) => opening.shows_and_clicks = Some((1.0, click)),
                 Token::Ignored => {}
             }
-            if self.batch.names.len() == MOST_TERMS {
+            if self.batch.names.len() == if PLAIN { MOST_TERMS } else { self.most_terms } {
                 if self.batch.open_id.is_none() {
                     self.batch.open_shows_and_clicks = self.read_ahead(grammar, word, opening.shows_and_clicks)?;
                     self.batch.open_id = Some(opening.id.map_or(&self.address[..], |id| id.of(text)).to_vec());

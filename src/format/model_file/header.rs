@@ -12,7 +12,6 @@ use crate::{bad_data, usage};
 
 pub const FORMAT_VERSION: u32 = 1;
 const HASH_VERSION: u32 = 1;
-const FLOATS_PER_FEATURE: u32 = 1;
 const LONGEST_SETTINGS: usize = MIB;
 /// The fields, and then their checksum.
 const FIXED_BYTES: usize = size_of::<Fields>() + size_of::<u32>();
@@ -46,6 +45,8 @@ pub struct Figures {
 pub struct ModelHeader {
     pub figures: Figures,
     pub settings: StoredSettings,
+    /// The length of each feature's vector, which is 0 if it has only a weight.
+    pub dimensions: usize,
     /// Where the first page begins.
     pub(super) length: u64,
     pub(super) directory_checksum: u32,
@@ -68,9 +69,14 @@ impl ModelHeader {
         let fields = Fields::decode(&start, size, name)?;
         let encoded = read(fields.settings_length as usize)?;
         check(&encoded, fields.settings_checksum, FIXED_BYTES as u64, name)?;
+        let settings = decode_settings(&encoded).ok_or_else(|| unknown("a setting", name))?;
+        if fields.floats_per_feature != floats_per_feature(&settings) {
+            return Err(unknown("a kind of weight", name));
+        }
         let header = ModelHeader {
             figures: fields.figures,
-            settings: decode_settings(&encoded).ok_or_else(|| unknown("a setting", name))?,
+            dimensions: settings.vectors().length(),
+            settings,
             length: (FIXED_BYTES + encoded.len()) as u64,
             directory_checksum: fields.directory_checksum,
             fingerprint: fields.checksum(),
@@ -94,7 +100,7 @@ impl ModelHeader {
             magic: *MODEL_MAGIC,
             format_version: FORMAT_VERSION,
             hash_version: HASH_VERSION,
-            floats_per_feature: FLOATS_PER_FEATURE,
+            floats_per_feature: floats_per_feature(settings),
             settings_length: encoded.len() as u32,
             figures,
             settings_checksum: crc32fast::hash(&encoded),
@@ -140,8 +146,8 @@ impl Fields {
         {
             return Err(damaged(name, "its header has impossible figures"));
         }
-        if (fields.hash_version, fields.floats_per_feature) != (HASH_VERSION, FLOATS_PER_FEATURE) {
-            return Err(unknown("a hash or a kind of weight", name));
+        if fields.hash_version != HASH_VERSION {
+            return Err(unknown("a hash", name));
         }
         let length = fields.figures.file_length;
         if size < length {
@@ -152,6 +158,10 @@ impl Fields {
         }
         Ok(fields)
     }
+}
+
+fn floats_per_feature(settings: &StoredSettings) -> u32 {
+    1 + settings.vectors().length() as u32
 }
 
 fn decode_settings(encoded: &[u8]) -> Option<StoredSettings> {

@@ -17,8 +17,6 @@ use crate::format::reader::TakeWeights;
 use crate::input::source::Source;
 use crate::{bad_data, resource};
 
-/// A batch ends at the first page that gives it this many weights.
-const BATCH_WEIGHTS: usize = 512;
 /// A section no longer than this fits in the room that every reader has for a chunk of text.
 const USUAL_SECTION: u64 = 320 * KIB as u64;
 /// The long name in a longer section is held this many times: as it was read, and twice on its way to a bucket.
@@ -35,6 +33,9 @@ pub struct ModelFile {
     source: Source,
     directory: Vec<SectionEntry>,
 }
+
+/// A weight, and the bytes of its vector.
+type Found<'a> = (f64, &'a [u8]);
 
 #[derive(Clone)]
 pub struct Page {
@@ -154,15 +155,15 @@ impl ModelFile {
         Ok(&buffer[..length])
     }
 
-    /// Reads one page into `buffer`, and returns the weight that it has for `feature`, if any.
+    /// Reads one page into `buffer`, and returns the weight and the bytes of the vector that it has for `feature`.
     #[inline]
-    pub fn find_in(&self, page: &Page, feature: &[u8], buffer: &mut Vec<u8>) -> Result<Option<f64>> {
+    pub fn find_in<'b>(&self, page: &Page, feature: &[u8], buffer: &'b mut Vec<u8>) -> Result<Option<Found<'b>>> {
         let text = self.read(page.bytes.clone(), buffer)?;
         if let Err(error) = check(text, page.checksum, page.bytes.start, &self.name) {
             self.source.check_unchanged(&self.file)?;
             return Err(error);
         }
-        find(text, feature).ok_or_else(|| self.bad_record(page.bytes.start))
+        find(text, feature, self.header.dimensions * size_of::<f64>()).ok_or_else(|| self.bad_record(page.bytes.start))
     }
 
     pub fn source(&self) -> &Source {
@@ -233,8 +234,9 @@ impl PageReader {
             let start = (bytes.start - first.bytes.start) as usize;
             let end = (bytes.end - first.bytes.start) as usize;
             check(&text[start..end], *checksum, bytes.start, &file.name)?;
-            decode(&text[..end], start, &mut self.batch).ok_or_else(|| file.bad_record(bytes.start))?;
-            if self.batch.names.len() >= BATCH_WEIGHTS || index + 1 == pages.len() {
+            decode(&text[..end], start, file.header.dimensions, &mut self.batch)
+                .ok_or_else(|| file.bad_record(bytes.start))?;
+            if self.batch.is_full() || index + 1 == pages.len() {
                 take(text, &self.batch)?;
                 self.batch.clear();
             }
@@ -250,26 +252,29 @@ fn pages_up_to(pages: &[Page], hash: u64) -> usize {
 
 /// Adds the records from `start` to the end of `text` to `batch`.
 #[inline]
-fn decode(text: &[u8], start: usize, batch: &mut WeightBatch) -> Option<()> {
+fn decode(text: &[u8], start: usize, dimensions: usize, batch: &mut WeightBatch) -> Option<()> {
     let mut records = Decoder::new(&text[start..]);
     while !records.is_empty() {
         let (name, weight) = take_record(&mut records)?;
         let end = text.len() - records.rest().len() - size_of_val(&weight);
         batch.push(Span::new(end - name.len(), end), weight);
+        for _ in 0..dimensions {
+            batch.vectors.push(records.plain().ok().filter(|number: &f64| number.is_finite())?);
+        }
     }
     Some(())
 }
 
 /// The weight of `feature` among the records of a page, if it has one. The outer `None` means a bad record.
 #[inline]
-fn find(page: &[u8], feature: &[u8]) -> Option<Option<f64>> {
+fn find<'p>(page: &'p [u8], feature: &[u8], vector_bytes: usize) -> Option<Option<Found<'p>>> {
     // Names often begin alike, so their last bytes rule most of them out, with no call to compare them.
     let ending = |name: &[u8]| name.last_chunk().map(|bytes| u32::from_le_bytes(*bytes));
     let wanted_ending = ending(feature);
     let mut rest = page;
     while let Some(&length) = rest.first() {
         // Nearly every length is a varint of one byte.
-        if let Some((record, later)) = rest.split_at_checked(1 + usize::from(length) + size_of::<f64>())
+        if let Some((record, later)) = rest.split_at_checked(1 + usize::from(length) + size_of::<f64>() + vector_bytes)
             && length < 0x80
             && ending(&record[1..=usize::from(length)]) != wanted_ending
         {
@@ -278,8 +283,9 @@ fn find(page: &[u8], feature: &[u8]) -> Option<Option<f64>> {
         }
         let mut records = Decoder::new(rest);
         let (name, weight) = take_record(&mut records)?;
+        let vector = records.take(vector_bytes).ok()?;
         if name == feature {
-            return Some(Some(weight));
+            return Some(Some((weight, vector)));
         }
         rest = records.rest();
     }

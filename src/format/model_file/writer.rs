@@ -50,11 +50,11 @@ impl ModelWriter {
         })
     }
 
-    /// Weights must come in the order of their hashes, with ties by name.
+    /// Weights must come in the order of their hashes, with ties by name. `vector` has the bytes of any vector.
     #[inline]
-    pub fn add(&mut self, hash: u64, name: &[u8], weight: f64) -> Result<()> {
+    pub fn add(&mut self, hash: u64, name: &[u8], weight: f64, vector: &[u8]) -> Result<()> {
         // Equal hashes share a page, so that a lookup never needs a second one.
-        if self.page_length() + name.len() > PAGE_BYTES && hash != self.last_hash {
+        if self.page_length() + name.len() + vector.len() > PAGE_BYTES && hash != self.last_hash {
             self.end_page();
             if self.section.len() >= SECTION_BYTES {
                 self.end_section()?;
@@ -65,6 +65,7 @@ impl ModelWriter {
         }
         put_bytes(&mut self.section, name);
         self.section.extend_from_slice(&weight.to_le_bytes());
+        self.section.extend_from_slice(vector);
         self.last_hash = hash;
         self.figures.weights += 1;
         Ok(())

@@ -12,7 +12,7 @@ pub mod text;
 
 pub use self::kept::{KeptColumn, exact_float, put_kept, why_unfit};
 pub use self::parquet_thread::encode_rows;
-pub use self::schema::{ColumnType, IntegerType, OutputColumn, RowSchema, UUID_TYPE, common_type};
+pub use self::schema::{ColumnType, IntegerType, OutputColumn, RowSchema, UUID_TYPE, WeightForm, common_type};
 use super::parquet::Parquet;
 use crate::base::budget::Size;
 use crate::base::error::{Error, Result};

@@ -6,6 +6,7 @@ use super::text::{UNFIT_FOR_TSV, fits_tsv};
 use crate::base::budget::{MIB, Size};
 use crate::base::error::{Result, quoted};
 use crate::base::number::parse_integer;
+use crate::batch::shape::MODEL;
 use crate::spec::roles::TableColumn;
 use crate::spec::{Choice, CountField, OutputField, OutputFormat, RowFormat, Scoring, Selection};
 use crate::usage;
@@ -26,6 +27,20 @@ pub const UUID_TYPE: &str = "FixedSizeBinary(16)";
 pub struct RowSchema {
     pub output: RowFormat,
     pub columns: Vec<OutputColumn>,
+}
+
+/// What the field `weight` of `count` and `dump` stands for.
+#[derive(Clone, Copy)]
+pub struct WeightForm {
+    pub has_weight: bool,
+    /// The length of the vector that follows.
+    pub dimensions: usize,
+}
+
+impl WeightForm {
+    pub fn of(scoring: &Scoring) -> WeightForm {
+        WeightForm { has_weight: !scoring.vectors.lacks_weights, dimensions: scoring.shape.vector_of(MODEL).len() }
+    }
 }
 
 pub struct OutputColumn {
@@ -49,6 +64,8 @@ pub enum ColumnType {
     Text,
     Integer(IntegerType),
     Float,
+    /// A list of floats, whose cell has their bytes.
+    Vector,
     /// Its cells are those of `TableRows::put_typed`, for [`UUID_TYPE`].
     Uuid,
     /// Any other Arrow type, by its name. Its cells are those of `TableRows::put_typed`.
@@ -139,7 +156,7 @@ impl RowSchema {
     /// The columns of `score` or of `count`.
     pub fn of(scoring: &Scoring) -> RowSchema {
         match scoring.counting() {
-            Some(counting) => RowSchema::of_counts(&counting.fields, scoring.output),
+            Some(counting) => RowSchema::of_counts(&counting.fields, WeightForm::of(scoring), scoring.output),
             None => RowSchema::of_scores(scoring),
         }
     }
@@ -163,10 +180,11 @@ impl RowSchema {
             let is_nullable = *field == OutputField::Id;
             columns.push(OutputColumn { is_nullable, ..OutputColumn::new(field.name(), column_type) });
         }
+        columns.extend(pooled_slots(scoring).iter().map(|slot| OutputColumn::new(slot.clone(), ColumnType::Vector)));
         RowSchema { output: scoring.output, columns }
     }
 
-    pub fn of_counts(fields: &[CountField], output: RowFormat) -> RowSchema {
+    pub fn of_counts(fields: &[CountField], form: WeightForm, output: RowFormat) -> RowSchema {
         let column = |field: &CountField| {
             let new = |column_type| OutputColumn::new(field.name(), column_type);
             match field {
@@ -179,7 +197,23 @@ impl RowSchema {
                 CountField::Change => new(ColumnType::Float),
             }
         };
-        RowSchema { output, columns: fields.iter().map(column).collect() }
+        let mut columns = Vec::new();
+        for field in fields {
+            if *field != CountField::Weight || form.has_weight {
+                columns.push(column(field));
+            }
+            if *field != CountField::Weight || form.dimensions == 0 {
+                continue;
+            }
+            if output.is_parquet() {
+                columns.push(OutputColumn { is_nullable: true, ..OutputColumn::new("vector", ColumnType::Vector) });
+            } else {
+                columns.extend(
+                    (1..=form.dimensions).map(|number| OutputColumn::new(format!("v{number}"), ColumnType::Float)),
+                );
+            }
+        }
+        RowSchema { output, columns }
     }
 
     pub fn of_top(selection: &Selection) -> RowSchema {
@@ -213,6 +247,12 @@ impl RowSchema {
             let error = usage!("--columns has a name twice, and each column of Parquet needs its own; drop one");
             return Err(error.with_option("--columns"));
         }
+        let is_taken =
+            |slot: &&Vec<u8>| fields.contains(&slot[..]) || kept_columns(scoring).any(|kept| kept.name == **slot);
+        if let Some(slot) = pooled_slots(scoring).iter().find(is_taken) {
+            let error = usage!("the slot {} names its own column; leave it out of --keep and --columns", quoted(slot));
+            return Err(error.with_option("--slots"));
+        }
         for column in kept_columns(scoring) {
             let problem = if fields.contains(&column.name[..]) {
                 "has the name of one of --columns; leave it out of one of the two flags".into()
@@ -229,6 +269,10 @@ impl RowSchema {
         }
         Ok(())
     }
+}
+
+fn pooled_slots(scoring: &Scoring) -> &[Vec<u8>] {
+    scoring.pooling().map_or(&[], |pooling| &pooling.slots)
 }
 
 fn kept_columns(scoring: &Scoring) -> impl Iterator<Item = &TableColumn> {

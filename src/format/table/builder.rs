@@ -12,6 +12,7 @@ use crate::batch::shape::Needs;
 use crate::batch::shared::{Code, FIRST_PASSING};
 use crate::batch::slot::Slot;
 use crate::format::reader::{Parsed, TakeParsed};
+use crate::spec::Scoring;
 
 /// A batch is handed over at the end of the first row past this many terms or instances.
 const USUAL_TERMS: usize = 2048;
@@ -34,6 +35,10 @@ pub enum Names {
 pub struct Builder {
     pub shares_names: bool,
     needs: Needs,
+    /// These are lower than the constants if the job has vectors.
+    most_terms: usize,
+    usual_terms: usize,
+    usual_instances: usize,
     /// The bytes of the names.
     pub text: Vec<u8>,
     /// Until the batch is handed over, its list of names has only the lasting ones.
@@ -45,10 +50,15 @@ pub struct Builder {
 }
 
 impl Builder {
-    pub fn new(names: Names, needs: Needs) -> Builder {
+    pub fn new(names: Names, scoring: &Scoring) -> Builder {
+        let shape = scoring.shape;
         Builder {
-            shares_names: names == Names::Shared,
-            needs,
+            // The scorer could not keep a vector for every code.
+            shares_names: names == Names::Shared && !shape.has_vectors(),
+            needs: shape.needs,
+            most_terms: shape.most_terms(MOST_TERMS),
+            usual_terms: shape.most_terms(USUAL_TERMS),
+            usual_instances: scoring.most_instances(USUAL_INSTANCES),
             text: Vec::new(),
             batch: Batch::default(),
             passing: Vec::new(),
@@ -105,11 +115,11 @@ impl Builder {
         self.batch.instances.shared.codes.len()
     }
 
-    /// Whether the batch must be handed over before it takes another term. A row's single numbers and its intercept do
-    /// not ask: there is at most one for each slot, and the passing codes have room for them.
+    /// Whether the batch must be handed over before it takes another term. A row's intercept does not ask, and the
+    /// passing codes have room for it.
     #[inline(always)]
     pub fn is_full(&self) -> bool {
-        self.terms() >= MOST_TERMS || self.text.len() >= 2 * MOST_BYTES
+        self.terms() >= self.most_terms || self.text.len() >= 2 * MOST_BYTES
     }
 
     /// Adds the terms of one row of a grid: its `numbers` that are not NaN, and then its `codes` that are not [`NO_TERM`].
@@ -152,8 +162,8 @@ impl Builder {
     #[inline]
     pub fn end_instance(&mut self, info: InstanceInfo, take: &mut TakeParsed) -> Result<()> {
         self.end_instance_in_batch(info);
-        let is_large = self.terms() >= USUAL_TERMS
-            || self.batch.instances.count() >= USUAL_INSTANCES
+        let is_large = self.terms() >= self.usual_terms
+            || self.batch.instances.count() >= self.usual_instances
             || self.text.len() + self.other_bytes >= MOST_BYTES;
         if is_large { self.hand_over(None, take) } else { Ok(()) }
     }

@@ -47,7 +47,7 @@ impl<'a> Featurizer<'a> {
         Featurizer {
             scoring,
             roles,
-            terms: TermWriter::new(roles, names, scoring.shape.needs),
+            terms: TermWriter::new(roles, names, scoring),
             numbers: Vec::new(),
             parts: RowParts::default(),
             grid: Grid::default(),
@@ -194,11 +194,12 @@ impl<'a> Featurizer<'a> {
     /// The second stage for one row.
     #[inline]
     fn add_terms(&mut self, view: View, sources: &Sources, number: usize, take: &mut TakeParsed) -> Result<()> {
+        let mut row = Row { view, number, id: &self.parts.id, take };
         for &(slot, value) in &self.numbers {
+            self.terms.make_room(&mut row)?;
             let code = self.terms.number_code(self.roles, slot);
             self.terms.builder.term_with_value(code, value);
         }
-        let mut row = Row { view, number, id: &self.parts.id, take };
         for (slot, source) in &sources.others {
             self.terms.add(*slot, source, &mut row)?;
         }

@@ -9,9 +9,9 @@ use super::meaning::check_category;
 use super::view::{Sources, TermSource, View};
 use crate::base::error::Result;
 use crate::batch::escape::{escape_name, escaped};
-use crate::batch::shape::Needs;
 use crate::batch::shared::Code;
 use crate::format::reader::TakeParsed;
+use crate::spec::Scoring;
 use crate::spec::roles::{CROSS_MARK, Role, Roles};
 
 /// A cross of lists gives the product of their lengths, which must not run away.
@@ -38,7 +38,7 @@ pub struct Row<'a, 't> {
 }
 
 impl TermWriter {
-    pub fn new(roles: &Roles, names: Names, needs: Needs) -> TermWriter {
+    pub fn new(roles: &Roles, names: Names, scoring: &Scoring) -> TermWriter {
         let prefixes = roles.slots.iter().map(|slot| match slot.role {
             Role::Categorical(_) | Role::Numeric(_) => escaped(&[&slot.name[..], &roles.name_separator].concat()),
             Role::Features(_) | Role::Cross(_) => Vec::new(),
@@ -46,7 +46,7 @@ impl TermWriter {
         let prefixes = prefixes.map(|prefix| [&prefix[..], &[0; SHORT_COPY]].concat());
         // The intercept has the slot after the last.
         let codes = Codes::new(roles.slots.len() + 1);
-        TermWriter { builder: Builder::new(names, needs), codes, prefixes: prefixes.collect(), crossed: Vec::new() }
+        TermWriter { builder: Builder::new(names, scoring), codes, prefixes: prefixes.collect(), crossed: Vec::new() }
     }
 
     /// Forgets the names of earlier rows.
@@ -129,7 +129,7 @@ impl TermWriter {
     }
 
     #[inline(always)]
-    fn make_room(&mut self, row: &mut Row) -> Result<()> {
+    pub fn make_room(&mut self, row: &mut Row) -> Result<()> {
         if self.builder.is_full() { self.builder.hand_over(Some(row.id), row.take) } else { Ok(()) }
     }
 

@@ -5,14 +5,14 @@ use super::meaning::check_category;
 use crate::bad_data;
 use crate::base::budget::{KIB, recycle};
 use crate::base::context::Context;
-use crate::base::error::{Result, quoted};
+use crate::base::error::{Error, Result, quoted};
 use crate::base::number::parse_finite;
 use crate::base::span::Span;
-use crate::batch::escape::{escape_name, has_line_end};
-use crate::batch::weights::WeightBatch;
+use crate::batch::escape::{escape_name, has_line_end, unescape};
+use crate::batch::weights::{WEIGHTS_PER_BATCH, WeightBatch};
 use crate::format::parquet::{ParquetFile, Projection};
 use crate::format::reader::TakeWeights;
-use crate::format::weights::{WEIGHTS_PER_BATCH, warn_if_intercept};
+use crate::format::weights::{VectorRules, warn_if_intercept};
 use crate::spec::Scoring;
 use crate::spec::roles::{list_columns, position_of};
 use crate::spec::weights::Column as GivenColumn;
@@ -22,11 +22,13 @@ const UNNAMED_INDEX: &[u8] = b"__index_level_0__";
 /// The buffer of spelled names shrinks to this after a long one.
 const KEPT_NAME_BYTES: usize = 256 * KIB;
 
-/// The positions of the two columns in their file.
+/// The positions of the columns in their file.
 #[derive(Clone, Copy)]
 pub struct WeightColumns {
     pub feature: usize,
+    /// If the rows have no weights, this is the position of their vectors.
     pub weight: usize,
+    vector: Option<usize>,
     job_lacks_intercept: bool,
 }
 
@@ -38,7 +40,10 @@ impl WeightColumns {
         let feature = find_given(&layout.feature_column, &names, "--feature-column")?;
         let weight = find_given(&layout.weight_column, &names, "--weight-column")?;
         let candidates = (0..names.len()).filter(|&position| names.len() == 2 || names[position] != UNNAMED_INDEX);
-        let candidates: Vec<usize> = candidates.collect();
+        let vector = if scoring.shape.has_vectors() { find_vectors(file, scoring, &names)? } else { None };
+        let lacks_weights = scoring.vectors.lacks_weights;
+        let weight = if lacks_weights { Some(vector.ok_or_else(no_vectors)?) } else { weight };
+        let candidates: Vec<usize> = candidates.filter(|&position| Some(position) != vector).collect();
         let named = |name: &[u8]| position_of(name, &names).ok();
         let the_other = |taken: usize| only(candidates.iter().copied().filter(|&position| position != taken));
 
@@ -46,9 +51,12 @@ impl WeightColumns {
         let weight = weight.or_else(|| only_number(file, &candidates));
         let feature = feature.or_else(|| weight.and_then(the_other)).or_else(|| named(b"feature"));
         match (feature, weight) {
-            (Some(feature), Some(weight)) if feature != weight => {
-                Ok(WeightColumns { feature, weight, job_lacks_intercept: scoring.lacks_intercept() })
-            }
+            (Some(feature), Some(weight)) if feature != weight => Ok(WeightColumns {
+                feature,
+                weight,
+                vector,
+                job_lacks_intercept: scoring.lacks_intercept() && !lacks_weights,
+            }),
             _ => Err(bad_data!(
                 "it is not plain which column has the features and which the weights; name them with --feature-column \
                  and --weight-column; {}",
@@ -59,8 +67,25 @@ impl WeightColumns {
     }
 
     pub fn projection(self) -> Projection {
-        Projection { cells: vec![self.feature, self.weight], typed: Vec::new() }
+        Projection { cells: [self.feature, self.weight].into_iter().chain(self.vector).collect(), typed: Vec::new() }
     }
+}
+
+/// The column of vectors. A file may have none, since one of the job's two models may have none.
+fn find_vectors(file: &dyn ParquetFile, scoring: &Scoring, names: &[&[u8]]) -> Result<Option<usize>> {
+    let has_lists =
+        |&position: &usize| file.columns()[position].type_name.as_ref().is_some_and(|name| name.starts_with("List"));
+    let lists = || (0..names.len()).filter(has_lists);
+    if lists().next().is_none() {
+        return Ok(None);
+    }
+    let given = find_given(&scoring.vectors.column, names, "--vector-column")?;
+    Ok(given.or_else(|| position_of(b"vector", names).ok()).or_else(|| only(lists())))
+}
+
+fn no_vectors() -> Error {
+    bad_data!("no one column has the vectors; save them as lists of numbers, and name those with --vector-column")
+        .with_option("--vector-column")
 }
 
 fn find_given(given: &Option<GivenColumn>, names: &[&[u8]], flag: &'static str) -> Result<Option<usize>> {
@@ -101,7 +126,16 @@ impl WeightRowReader {
         WeightRowReader { context: context.clone(), batch: WeightBatch::default(), spelled: Vec::new(), count: 0 }
     }
 
-    pub fn read(&mut self, rows: &dyn TableRows, columns: WeightColumns, take: &mut TakeWeights) -> Result<()> {
+    pub fn read(
+        &mut self,
+        rows: &dyn TableRows,
+        columns: WeightColumns,
+        rules: Option<&VectorRules>,
+        take: &mut TakeWeights,
+    ) -> Result<()> {
+        if let Some(rules) = rules {
+            return self.read_vectors(rows, columns, rules, take);
+        }
         let (Column::Scalars(names), Column::Scalars(weights)) =
             (rows.column(columns.feature)?, rows.column(columns.weight)?)
         else {
@@ -136,6 +170,58 @@ impl WeightRowReader {
         Ok(())
     }
 
+    fn read_vectors(
+        &mut self,
+        rows: &dyn TableRows,
+        columns: WeightColumns,
+        rules: &VectorRules,
+        take: &mut TakeWeights,
+    ) -> Result<()> {
+        let wrong_type = || rows.bad_record(0, no_vectors().message()).with_option("--vector-column");
+        let vectors = rows.column(columns.vector.ok_or_else(wrong_type)?)?;
+        let (Column::Scalars(names), Column::Lists { offsets, elements }) = (rows.column(columns.feature)?, vectors)
+        else {
+            return Err(wrong_type());
+        };
+        let weights = rows.column(columns.weight)?;
+        self.batch.clear();
+        recycle(&mut self.spelled, KEPT_NAME_BYTES);
+        for row in 0..rows.row_count() {
+            let weight = match &weights {
+                _ if rules.lacks_weights => Cell::Float(0.0),
+                Column::Scalars(weights) => weights.get(row),
+                _ => Cell::Null,
+            };
+            let numbers = offsets.range(row).map(|index| elements.get(index));
+            self.push_with_vector(names.get(row), weight, numbers, rules)
+                .map_err(|reason| rows.bad_record(row, &reason))?;
+            if self.batch.is_full() || row + 1 == rows.row_count() {
+                self.count += self.batch.names.len() as u64;
+                take(&self.spelled, &self.batch)?;
+                self.batch.clear();
+                recycle(&mut self.spelled, KEPT_NAME_BYTES);
+            }
+        }
+        Ok(())
+    }
+
+    fn push_with_vector<'a>(
+        &mut self,
+        name: Cell,
+        weight: Cell,
+        numbers: impl Iterator<Item = Cell<'a>>,
+        rules: &VectorRules,
+    ) -> std::result::Result<(), String> {
+        let (name_start, vector_start) = (self.spelled.len(), self.batch.vectors.len());
+        self.push(name, weight)?;
+        for number in numbers {
+            let number =
+                finite(number).ok_or("a number of the vector is null or not finite; mend it, or drop the row")?;
+            self.batch.vectors.push(number + 0.0);
+        }
+        rules.complete(&unescape(&self.spelled[name_start..]), &mut self.batch.vectors, vector_start)
+    }
+
     #[inline]
     fn push(&mut self, name: Cell, weight: Cell) -> std::result::Result<(), String> {
         let start = self.spelled.len();
@@ -145,19 +231,23 @@ impl WeightRowReader {
         }
         check_category(name)
             .map_err(|_| "the feature is a float that is not whole, or has lost digits; save the features as text")?;
-        let number = match weight {
-            Cell::Float(number) => Some(number).filter(|number| number.is_finite()),
-            Cell::Integer(number) => Some(number as f64),
-            Cell::Text(text) => parse_finite(text),
-            Cell::Null | Cell::Boolean(_) => None,
-        };
-        let Some(number) = number else {
+        let Some(number) = finite(weight) else {
             let name = quoted(&self.spelled[start..]);
             return Err(format!("the weight of {name} is null or not a finite number; mend it, or drop the row"));
         };
         escape_name(&mut self.spelled, start);
         self.batch.push(Span::new(start, self.spelled.len()), number);
         Ok(())
+    }
+}
+
+#[inline]
+fn finite(cell: Cell) -> Option<f64> {
+    match cell {
+        Cell::Float(number) => Some(number).filter(|number| number.is_finite()),
+        Cell::Integer(number) => Some(number as f64),
+        Cell::Text(text) => parse_finite(text),
+        Cell::Null | Cell::Boolean(_) => None,
     }
 }
 

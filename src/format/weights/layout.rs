@@ -22,6 +22,8 @@ pub struct Layout {
     pub decimal: Decimal,
     pub quotes: Quotes,
     pub columns: Columns,
+    /// The cell at which a vector begins, if the user has named it by its heading.
+    pub vector_column: Option<usize>,
     /// Whether the first row has more than two cells.
     pub is_wide: bool,
     /// The header's cells, as messages list them. Empty if there is no header.

@@ -6,6 +6,7 @@
 //! so that a line means the same in whichever chunk or split it lies. Both stages cut lines with `cells`.
 //!
 //! A `liblinear` model is first rewritten as a plain table. A job whose instances are `tables` allows more in a name.
+//! Lines that have `vectors` share the detection, and have a parser of their own.
 
 mod cells;
 mod columns;
@@ -21,28 +22,33 @@ mod tables;
 #[cfg(test)]
 mod tests;
 mod titles;
+mod vectors;
 
 use std::fmt::Display;
 
 use self::layout::Layout;
-pub use self::parser::{EXPONENT_WARNING, WEIGHTS_PER_BATCH, WeightParser, is_id_with_exponent, warn_if_intercept};
+pub use self::parser::{EXPONENT_WARNING, WeightParser, is_id_with_exponent, warn_if_intercept};
+pub use self::vectors::VectorRules;
 use crate::base::context::BEFORE_EXAMPLE;
 use crate::base::error::Result;
-use crate::spec::Scoring;
 use crate::spec::dialect::InstanceFormat;
+use crate::spec::{Scoring, WeightLayout};
 
-/// The layout of a job's `file`, from its first [`detect::HEAD_BYTES`]. Errors and warnings name the file.
-pub fn read_head(head: &[u8], scoring: &Scoring, file: impl Display) -> Result<Layout> {
+/// The layout of a `file` of this `model`, from its first [`detect::HEAD_BYTES`]. Errors and warnings name the file.
+pub fn read_head(head: &[u8], scoring: &Scoring, model: usize, file: impl Display) -> Result<Layout> {
     let dialect = &scoring.dialect;
-    let detected = if dialect.format == InstanceFormat::Table {
-        tables::detect_for_table(head, &scoring.weight_layout, dialect.has_ready_features())
-    } else {
-        detect::detect(head, &scoring.weight_layout)
+    let detect = |pinned: &WeightLayout| match dialect.format {
+        InstanceFormat::Table => tables::detect_for_table(head, pinned, dialect.has_ready_features()),
+        _ => detect::detect(head, pinned),
+    };
+    let detected = match VectorRules::of(scoring, model) {
+        Some(rules) => rules.detect(&scoring.weight_layout, detect),
+        None => detect(&scoring.weight_layout),
     };
     let mut layout = detected.map_err(|error| error.at(&file))?;
     for warning in &mut layout.warnings {
         *warning = format!("{warning}{BEFORE_EXAMPLE}{file})");
     }
-    layout.job_lacks_intercept = scoring.lacks_intercept();
+    layout.job_lacks_intercept = scoring.lacks_intercept() && !scoring.vectors.lacks_weights;
     Ok(layout)
 }

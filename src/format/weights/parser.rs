@@ -9,19 +9,19 @@ use bstr::ByteSlice;
 
 use super::detect::HEAD_BYTES;
 use super::layout::{Layout, Row};
+use super::vectors::{VectorParser, VectorRules};
 use crate::base::budget::{KIB, recycle};
 use crate::base::context::{BEFORE_EXAMPLE, Context};
 use crate::base::error::{Result, quoted};
 use crate::base::number::parse_finite_at;
 use crate::base::span::Span;
 use crate::batch::escape::escape_name;
-use crate::batch::weights::WeightBatch;
+use crate::batch::weights::{WEIGHTS_PER_BATCH, WeightBatch};
 use crate::format::reader::TakeWeights;
 use crate::input::chunks::Chunk;
 use crate::input::words::{ScanBuffer, Words, filled_lines, line_around};
 use crate::spec::weights::Separator;
 
-pub const WEIGHTS_PER_BATCH: usize = 512;
 /// The buffer of copied names shrinks to this after a long line.
 const KEPT_NAME_BYTES: usize = 256 * KIB;
 
@@ -37,6 +37,7 @@ pub struct WeightParser {
     batch: WeightBatch,
     /// Copies of the batch's names, for layouts in which a name may differ from the text of its cell.
     names: Vec<u8>,
+    vectors: VectorParser,
     has_found_exponent: bool,
     /// The weights that have been parsed so far.
     pub count: u64,
@@ -49,13 +50,22 @@ impl WeightParser {
             scratch: ScanBuffer::default(),
             batch: WeightBatch::default(),
             names: Vec::new(),
+            vectors: VectorParser::default(),
             has_found_exponent: false,
             count: 0,
         }
     }
 
-    /// Parses the lines in `range` of the chunk's text, and passes them to `take` in batches.
-    pub fn parse(&mut self, chunk: &Chunk, range: Range<usize>, layout: &Layout, take: &mut TakeWeights) -> Result<()> {
+    /// Parses the lines in `range` of the chunk's text, and passes them to `take` in batches. With `rules`, they
+    /// have vectors.
+    pub fn parse(
+        &mut self,
+        chunk: &Chunk,
+        range: Range<usize>,
+        layout: &Layout,
+        rules: Option<&VectorRules>,
+        take: &mut TakeWeights,
+    ) -> Result<()> {
         for warning in &layout.warnings {
             self.context.warn(warning);
         }
@@ -64,6 +74,12 @@ impl WeightParser {
         }
         if layout.job_lacks_intercept {
             self.warn_of_intercept(chunk, range.clone(), layout);
+        }
+        if let Some(rules) = rules {
+            return self.vectors.parse(chunk, range, layout, rules, &mut |text, batch| {
+                self.count += batch.names.len() as u64;
+                take(text, batch)
+            });
         }
         let has_no_quotes = || memchr::memchr(b'"', &chunk.text()[range.clone()]).is_none();
         let is_plain = layout.is_plain() || (layout.is_plain_but_for_quotes() && has_no_quotes());
@@ -198,7 +214,7 @@ fn push_unusual_line(chunk: &Chunk, at: usize, layout: &Layout, batch: &mut Weig
 }
 
 /// Where the line that holds byte `at` starts, and that line without any byte-order mark.
-fn line_at(text: &[u8], at: usize) -> (usize, &[u8]) {
+pub(super) fn line_at(text: &[u8], at: usize) -> (usize, &[u8]) {
     let line = line_around(text, at);
     filled_lines(&text[..line.end as usize], line.start as usize).next().unwrap_or((at, &[]))
 }

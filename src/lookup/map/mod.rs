@@ -3,8 +3,11 @@
 //! It has two arrays. The *arena* holds the entries, end to end, as 64-bit words:
 //!
 //! ```text
-//! a weight for each model   [a layer for each model, if the job has deltas]   [a payload]   the name's words
+//! [each model's vector]   a weight for each model   [a layer for each model]   [a payload]   the name's words
 //! ```
+//!
+//! An entry's offset is that of its first weight, so a search never touches its vectors. The layers are there if the job
+//! has deltas or vectors.
 //!
 //! The payload is zero at first, and belongs to the map's owner; `count` keeps its sums there.
 //!
@@ -18,6 +21,7 @@
 mod prober;
 #[cfg(test)]
 mod tests;
+mod vectors;
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
@@ -95,7 +99,7 @@ impl FeatureMap {
 
     /// As [`Self::new`], with `payload_words` more words in each entry.
     pub fn with_payload(bytes: usize, entries: u64, shape: Shape, payload_words: usize) -> Result<FeatureMap> {
-        let (most_positions, words) = divide(bytes);
+        let (most_positions, words) = divide(bytes, shape);
         let mut map = FeatureMap {
             index: Pages::zeroed(most_positions.min(positions_for(entries)))?,
             arena: Pages::zeroed(words)?,
@@ -115,8 +119,8 @@ impl FeatureMap {
     pub fn capacity(bytes: usize, name_bytes: f64, shape: Shape) -> f64 {
         /// Names differ in length, and threads leave their last claims unfinished.
         const USABLE_ARENA: f64 = 0.9;
-        let (positions, words) = divide(bytes);
-        let entry_words = cell_words(shape) as f64 + name_bytes / 8.0 + 1.0;
+        let (positions, words) = divide(bytes, shape);
+        let entry_words = (cell_words(shape) + shape.vector_words()) as f64 + name_bytes / 8.0 + 1.0;
         // The end of a claim is wasted when the next entry does not fit there.
         let claim_words = (entry_words + LANES as f64).max(CLAIMED_WORDS as f64);
         let entries_per_claim = ((claim_words - LANES as f64) / entry_words).floor().max(1.0);
@@ -188,15 +192,21 @@ impl FeatureMap {
             }
             return;
         }
-        // One atomic update cannot change both a weight and its layer, so the layer's word serves as a lock.
-        let lock = &self.arena[entry as usize + self.shape.models + origin.model];
+        self.update_locked(entry, origin.model, |cell| cell.with(weight, origin.layer));
+    }
+
+    /// One atomic update cannot change a weight together with its layer or its vector, so the layer's word is a lock.
+    #[inline]
+    fn update_locked(&self, entry: u32, model: usize, update: impl FnOnce(Cell) -> Cell) {
+        let bits = &self.arena[entry as usize + model];
+        let lock = &self.arena[entry as usize + self.shape.models + model];
         let layer = loop {
-            match lock.swap(LOCKED, Acquire) {
+            match if self.is_shared { lock.swap(LOCKED, Acquire) } else { lock.load(Relaxed) } {
                 LOCKED => std::thread::yield_now(),
                 layer => break layer as u32,
             }
         };
-        let cell = Cell { bits: bits.load(Relaxed), layer }.with(weight, origin.layer);
+        let cell = update(Cell { bits: bits.load(Relaxed), layer });
         bits.store(cell.bits, Relaxed);
         lock.store(cell.layer.into(), Release);
     }
@@ -213,9 +223,12 @@ impl FeatureMap {
         prefetch(&self.arena, entry as usize + self.head_words + LANES / 2);
     }
 
-    /// Replaces `answers` with each model's answer for each of `entries`. It fails if one of them has conflicting weights.
+    /// Replaces `answers` with [`Shape::width`] words for each of `entries`. It fails if one has conflicting weights.
     #[inline]
     pub fn answer(&self, mut entries: impl Iterator<Item = u32> + Clone, answers: &mut Vec<Answer>) -> Result<()> {
+        if self.shape.has_vectors() {
+            return self.answer_with_vectors(entries, answers);
+        }
         let models = self.shape.models;
         let starts = entries.clone().map(|entry| entry as usize);
         fetch_answers(&self.arena, starts, models, |word| Answer::from_bits(word.load(Relaxed)), answers);
@@ -261,8 +274,11 @@ impl FeatureMap {
 }
 
 /// Divides `bytes` into the positions of the index and the words of the arena.
-fn divide(bytes: usize) -> (usize, usize) {
-    let positions = (bytes / BYTES_PER_POSITION).min(MOST_WORDS / 2);
+fn divide(bytes: usize, shape: Shape) -> (usize, usize) {
+    /// Past this, the index would have too few positions for the entries that threads claim at a time.
+    const MOST_VECTOR_WORDS: usize = 56;
+    let of_vectors = shape.vector_words().min(MOST_VECTOR_WORDS) * size_of::<u64>() / POSITIONS_PER_ENTRY;
+    let positions = (bytes / (BYTES_PER_POSITION + of_vectors)).min(MOST_WORDS / 2);
     let words = (bytes - positions * size_of::<u32>()) / size_of::<u64>();
     (positions, words.min(MOST_WORDS))
 }
@@ -274,7 +290,7 @@ fn positions_for(entries: u64) -> usize {
 /// The number of words that hold the weights and the layers of an entry.
 #[inline]
 fn cell_words(shape: Shape) -> usize {
-    if shape.layered { 2 * shape.models } else { shape.models }
+    if shape.layered || shape.has_vectors() { 2 * shape.models } else { shape.models }
 }
 
 /// Whether the name that starts at word `start` of the arena is `name`.

@@ -18,6 +18,7 @@ use crate::lookup::name::{LANES, Name, index_among};
 
 /// How many names lie between two stages of a probe. It gives a prefetch the time to arrive.
 const STAGE_DISTANCE: usize = 24;
+const CLAIMED_VECTORS: usize = 8;
 
 /// Looks up batches of names. Its public lists hold the results for the last batch.
 pub struct Prober<'a> {
@@ -81,11 +82,33 @@ impl<'a> Prober<'a> {
     #[inline]
     pub fn fill(&mut self, text: &[u8], batch: &WeightBatch, origin: Origin) {
         self.find(text, &batch.names);
+        if self.map.shape.has_vectors() {
+            return self.fill_vectors(batch, origin);
+        }
         for (&entry, &weight) in self.entries.iter().zip(&batch.weights) {
             if entry != ABSENT {
                 self.map.set(entry, weight, origin);
             }
         }
+    }
+
+    #[inline(never)]
+    fn fill_vectors(&self, batch: &WeightBatch, origin: Origin) {
+        self.entries.iter().for_each(|&entry| self.map.prefetch_vectors(entry));
+        for (index, &entry) in self.entries.iter().enumerate().filter(|(_, entry)| **entry != ABSENT) {
+            self.map.set_with_vector(entry, batch.weights[index], bytemuck::cast_slice(batch.vector(index)), origin);
+        }
+    }
+
+    /// Adds a batch's names with their weights and any vectors. If there is no room for them all, it returns false.
+    #[inline]
+    pub fn insert_batch(&mut self, text: &[u8], batch: &WeightBatch, origin: Origin) -> bool {
+        if !self.map.shape.has_vectors() {
+            return self.insert_weights(text, &batch.names, batch.weights.iter().map(|&weight| (weight, origin)));
+        }
+        let all_fit = self.insert(text, &batch.names);
+        self.fill_vectors(batch, origin);
+        all_fit
     }
 
     /// Adds `names` with their weights. If there is no room for them all, it sets no weight and returns false.
@@ -164,7 +187,8 @@ impl<'a> Prober<'a> {
     #[inline(never)]
     fn insert_one(&mut self, name: Name, hash: u64) -> u32 {
         let map = self.map;
-        let length = map.head_words + name.words();
+        let vector_words = map.shape.vector_words();
+        let length = vector_words + map.head_words + name.words();
         // If another thread takes the position first, we search again, since it may have inserted this very name.
         loop {
             let position = match map.search(name, hash) {
@@ -174,7 +198,7 @@ impl<'a> Prober<'a> {
             if !self.claim_room(length) {
                 return ABSENT;
             }
-            let entry = self.claim.words.start;
+            let entry = self.claim.words.start + vector_words;
             map.clear_head(entry);
             name.fold(entry + map.head_words, |at, words, _| {
                 for (stored, word) in map.arena[at..at + LANES].iter().zip(words) {
@@ -210,11 +234,13 @@ impl<'a> Prober<'a> {
         // A name is written in whole groups, which may run past its last word.
         let needed = length + LANES;
         if self.claim.words.len() < needed {
-            let count = needed.max(CLAIMED_WORDS);
+            // The end of a claim is wasted, so one has room for several vectors.
+            let usual = CLAIMED_WORDS.max(CLAIMED_VECTORS * map.shape.vector_words());
+            let count = needed.max(usual);
             match claim(&map.claimed.words, count, map.arena.len()) {
                 Some(start) => self.claim.words = start..start + count,
                 // The arena is used up.
-                None if count == CLAIMED_WORDS => self.claim.entries = 0,
+                None if count == usual => self.claim.entries = 0,
                 // This name is unusually long, and shorter ones may still fit.
                 None => return false,
             }

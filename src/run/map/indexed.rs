@@ -20,6 +20,7 @@ use crate::model::rows::RowSink;
 use crate::model::{Scorer, Sink};
 use crate::output::writer::LineWriter;
 use crate::run::fetch::Reach;
+use crate::run::models;
 use crate::run::part::{deliver, keep_rejected};
 use crate::spec::dialect::InstanceFormat;
 use crate::streaming::plan::indexed::needs_a_model_file;
@@ -38,6 +39,7 @@ pub fn map(mut step: Step, paths: &MapInputs, task: &Task, reach: Reach, out: &m
     if inputs.model_files().next().is_none() {
         return Err(needs_a_model_file());
     }
+    models::check_vectors(&inputs, &step.scoring)?;
     let split = reach.settings.input_split().filter(|_| inputs.instances.is_empty());
     let entry = match (split, &paths.manifest) {
         (Some((uri, _)), Some(path)) => manifest::look_up(path, uri)?,

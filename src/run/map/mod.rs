@@ -47,6 +47,7 @@ pub fn map_join(
         _ => Entry::Lines(Content::BothSides),
     };
     let mut named = find_named(inputs, &step.context)?;
+    models::check_vectors(&named, &step.scoring)?;
     prepare_for_tables(&mut step, &named, &entry)?;
     let step = &step;
     let mut mapper = Mapper::new(step, step.emitter(out)?);
@@ -85,7 +86,8 @@ fn finish(mapper: Mapper, step: &Step) -> Result<Counters> {
 /// Fails unless the shape of a line shows whether it is an instance or a weight.
 fn check_sides_show(scoring: &Scoring) -> Result<()> {
     let is_table = scoring.dialect.format == InstanceFormat::Table;
-    if !is_table && scoring.weight_format != WeightFormat::Liblinear && !scoring.weight_layout.is_pinned() {
+    let is_unusual = scoring.weight_layout.is_pinned() || scoring.shape.has_vectors();
+    if !is_table && scoring.weight_format != WeightFormat::Liblinear && !is_unusual {
         return Ok(());
     }
     let error = usage!(

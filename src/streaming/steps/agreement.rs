@@ -31,6 +31,7 @@ const LONGEST_VALUE: usize = 48;
 const BIAS: &str = "--bias";
 const BIAS_FEATURE: &str = "--bias-feature";
 const COLUMNS: &str = "--columns";
+const FACTORS: &str = "--factors";
 const FEATURES: &str = "--features";
 const KEEP: &str = "--keep";
 const NUMERIC: &str = "--numeric";
@@ -118,6 +119,9 @@ fn flags_of_instances(scoring: &Scoring) -> Vec<String> {
             flags.push(spell(name, bstr::join(",", slots)));
         }
     }
+    if scoring.shape.has_vectors() {
+        flags.push(spell(FACTORS, scoring.shape.vector_words().to_string()));
+    }
     flags.extend(flags_of_table(&dialect.table_options));
     // The mapper writes the kept cells in the output's format.
     if !dialect.table_options.keep.is_empty() && scoring.output.format != OutputFormat::default() {
@@ -154,6 +158,8 @@ fn flags_of_weights(scoring: &Scoring) -> Vec<String> {
         let name = format!("--{}", key.replace('_', "-"));
         flags.push(spell(&name, value.as_str().map_or_else(|| value.to_string(), String::from)));
     }
+    flags.extend(scoring.vectors.column.iter().map(|column| spell("--vector-column", column.to_string())));
+    flags.extend(scoring.vectors.allows_short_rows.then(|| "--allow-short-rows".into()));
     flags
 }
 
@@ -255,6 +261,12 @@ impl Agreement {
             && let Some(flag) = stamp.flags().find(|flag| name_and_value(flag).0 == KEEP)
         {
             require(flag, &self.own.of_instances)?;
+        }
+        // Every step needs the length of the vectors.
+        if let Some(flag) = stamp.flags().find(|flag| name_and_value(flag).0 == FACTORS)
+            && !self.own.of_instances.iter().any(|own| own == flag)
+        {
+            return Err(not_given(flag, if self.checker == Checker::Reducer { "reducer" } else { "sum-reducer" }));
         }
         self.stamps.push(stamp.0.to_vec());
         Ok(())

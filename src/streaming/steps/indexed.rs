@@ -21,6 +21,7 @@ use crate::lookup::block::Block;
 use crate::lookup::bucket::name_too_long;
 use crate::lookup::map::{Claim, FeatureMap};
 use crate::lookup::name::BUCKET_SEED;
+use crate::model::vectors;
 use crate::model::{Scorer, Sink};
 use crate::output::writer::LineWriter;
 
@@ -57,6 +58,7 @@ impl<'a, 's, S: Sink> ScoringEmitter<'a, 's, S> {
         let mut budget = Budget::new(step.resources.workspace);
         budget.take("the model files", weights.model_files().map(|(file, _)| file.memory()).sum())?;
         budget.take("the reader of weights", WEIGHT_READER)?;
+        budget.take("the sums of vectors", vectors::memory(&step.scoring))?;
         let most_block_bytes = budget.take_share("the waiting instances", 1, 4);
         let most_hashes = budget.take_share("the hashes of new features", 1, 7) / size_of::<u64>();
         let map = FeatureMap::new(budget.take_rest("the feature map"), u64::MAX, step.scoring.shape)?.unshared();
@@ -125,13 +127,13 @@ impl<'a, 's, S: Sink> ScoringEmitter<'a, 's, S> {
     fn read_tables(&mut self) -> Result<()> {
         let Step { scoring, resources, context, .. } = self.step;
         let mut prober = self.map.prober();
-        let mut reader = WeightReader::new(context);
+        let mut reader = WeightReader::new(scoring, context);
         let mut contents = Contents::default();
         for (index, role) in self.weights.roles.iter().enumerate() {
             let tables = Input::WeightTables(self.weights, scoring);
             let mut file = tables.open(index, &LocalFiles, resources.limits, &context.cancel)?;
             while file.next(&mut contents)? {
-                reader.read(&contents, &mut |text, batch| {
+                reader.read(&contents, role.origin.model, &mut |text, batch| {
                     prober.fill(text, batch, role.origin);
                     Ok(())
                 })?;

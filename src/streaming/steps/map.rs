@@ -9,6 +9,7 @@ use crate::base::codec::damaged;
 use crate::base::counters::{Counter, Counters};
 use crate::base::error::{Error, Result};
 use crate::batch::instances::Batch;
+use crate::batch::shape::MODEL;
 use crate::batch::weights::Origin;
 use crate::format::input::{Contents, Form};
 use crate::format::lines::sides::{Content, Side, first_side, for_each_part};
@@ -39,7 +40,7 @@ impl<'a> Mapper<'a> {
             step,
             emitter,
             instances: InstanceReader::new(&step.scoring, &step.context),
-            weights: WeightReader::new(&step.context),
+            weights: WeightReader::new(&step.scoring, &step.context),
             table_bytes: 0,
             counters: Counters::default(),
         }
@@ -58,7 +59,7 @@ impl<'a> Mapper<'a> {
         match content {
             Content::Instances => self.map_instances(Opened::text(Form::Lines, stream)),
             Content::Weights(origins, known) => {
-                let layout = self.skip_head(&mut stream, known, start)?;
+                let layout = self.skip_head(&mut stream, known, origins[0].model, start)?;
                 self.map_weights(Opened::text(Form::WeightLines(layout), stream), &origins)
             }
             Content::EitherSide | Content::BothSides => self.map_both_sides(stream),
@@ -108,14 +109,14 @@ impl<'a> Mapper<'a> {
     pub fn map_weights(&mut self, mut file: Opened, origins: &[Origin]) -> Result<()> {
         let mut contents = Contents::default();
         while file.next(&mut contents)? {
-            self.emit_weights(origins, |reader, take| reader.read(&contents, take))?;
+            self.emit_weights(origins, |reader, model, take| reader.read(&contents, model, take))?;
         }
         Ok(())
     }
 
     fn map_both_sides(&mut self, mut stream: ChunkStream) -> Result<()> {
         // Weights that are mixed with instances have no head of their own.
-        let layout = read_head(b"", &self.step.scoring, stream.name())?;
+        let layout = read_head(b"", &self.step.scoring, MODEL, stream.name())?;
         let mut chunk = Chunk::default();
         while stream.next(&mut chunk)? {
             for_each_part(chunk.text(), |side, part| match side {
@@ -123,15 +124,22 @@ impl<'a> Mapper<'a> {
                     self.emit_instances(|reader, take| reader.read_lines(&chunk, part.clone(), take))?;
                     self.emitter.instances_end(part.len())
                 }
-                Side::Weights => self
-                    .emit_weights(&[Origin::default()], |reader, take| reader.read_lines(&chunk, part, &layout, take)),
+                Side::Weights => self.emit_weights(&[Origin::default()], |reader, model, take| {
+                    reader.read_lines(&chunk, part.clone(), &layout, model, take)
+                }),
             })?;
         }
         Ok(())
     }
 
     /// Returns the layout of a file of weights, and skips any title and header. These all lie in its first split.
-    fn skip_head(&mut self, stream: &mut ChunkStream, known: Option<Layout>, start: u64) -> Result<Layout> {
+    fn skip_head(
+        &mut self,
+        stream: &mut ChunkStream,
+        known: Option<Layout>,
+        model: usize,
+        start: u64,
+    ) -> Result<Layout> {
         let name = stream.name().to_owned();
         if start > 0 {
             return known.filter(|layout| start >= layout.skipped_bytes as u64).ok_or_else(|| cut_too_small(&name));
@@ -139,7 +147,7 @@ impl<'a> Mapper<'a> {
         let head = stream.peek(HEAD_BYTES)?;
         let layout = match known {
             Some(layout) => layout,
-            None => read_head(head, &self.step.scoring, name)?,
+            None => read_head(head, &self.step.scoring, model, name)?,
         };
         let skipped = layout.start_in(head);
         stream.skip(skipped);
@@ -168,14 +176,15 @@ impl<'a> Mapper<'a> {
     fn emit_weights(
         &mut self,
         origins: &[Origin],
-        read: impl FnOnce(&mut WeightReader, &mut TakeWeights) -> Result<()>,
+        read: impl Fn(&mut WeightReader, usize, &mut TakeWeights) -> Result<()>,
     ) -> Result<()> {
-        read(&mut self.weights, &mut |text, batch| {
-            self.counters[Counter::Weights] += (batch.names.len() * origins.len()) as u64;
-            for &origin in origins {
+        // Each model reads for itself, since their vectors may differ in length.
+        origins.iter().try_for_each(|&origin| {
+            read(&mut self.weights, origin.model, &mut |text, batch| {
+                self.counters[Counter::Weights] += batch.names.len() as u64;
                 self.counters[Counter::SentWeights] += self.emitter.weights(text, batch, origin)?;
-            }
-            Ok(())
+                Ok(())
+            })
         })
     }
 

@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! job 1   bucket   0  count, records of weights
+//!         bucket   /  the length of the vectors, count, records of weights with vectors
 //!         bucket   1  block, first, count, records of requests
 //!         block.i  2  part i of the block's instances
 //! job 2   block    0  first, answers
@@ -56,10 +57,16 @@ pub struct Part {
     pub answers: u64,
 }
 
-pub fn put_weights(out: &mut Vec<u8>, key: BucketKey, count: usize, records: &[u8]) {
+pub fn put_weights(out: &mut Vec<u8>, key: BucketKey, vector_words: usize, count: usize, records: &[u8]) {
     put_bucket_key(out, key);
-    out.extend_from_slice(b"\t0\t");
-    put_binary_field(out, &[], &[count as u64], records);
+    if vector_words == 0 {
+        out.extend_from_slice(b"\t0\t");
+        put_binary_field(out, &[], &[count as u64], records);
+    } else {
+        // This tag sorts ahead of the requests too.
+        out.extend_from_slice(b"\t/\t");
+        put_binary_field(out, &[], &[vector_words as u64, count as u64], records);
+    }
 }
 
 pub fn put_requests(out: &mut Vec<u8>, key: BucketKey, asker: Asker, records: &[u8]) {
@@ -83,7 +90,7 @@ pub fn put_instances(out: &mut Vec<u8>, block: BlockName, part: Part, stamp: Sta
 
 /// A line of the first job, after its key.
 pub enum Tagged<'a> {
-    Weights { buckets: usize, count: u64, records: &'a [u8] },
+    Weights { buckets: usize, vector_words: u64, count: u64, records: &'a [u8] },
     Requests { buckets: usize, asker: Asker, records: &'a [u8] },
     Instances(Forwarded<'a>),
 }
@@ -105,9 +112,10 @@ pub fn read_tagged<'a>(line: &'a [u8], buffer: &'a mut Vec<u8>) -> Result<(&'a [
     let unknown = || unexpected(line, "a line from `mapper --strategy batched`");
     let (key, tag, field) = split(line).ok_or_else(unknown)?;
     let tagged = match (tag, read_bucket_key(key).map(|key| key.of), key.split_at_checked(BLOCK_NAME_LENGTH)) {
-        (b"0", Some(buckets), _) => {
+        (b"0" | b"/", Some(buckets), _) => {
             let mut decoder = unescape(field, buffer)?;
-            Tagged::Weights { buckets, count: decoder.varint()?, records: decoder.rest() }
+            let vector_words = if tag == b"/" { decoder.varint()? } else { 0 };
+            Tagged::Weights { buckets, vector_words, count: decoder.varint()?, records: decoder.rest() }
         }
         (b"1", Some(buckets), _) => {
             let mut decoder = unescape(field, buffer)?;

@@ -71,7 +71,7 @@ fn scoring(options: u8) -> Scoring {
     let has = |bit: u8| options >> bit & 1 == 1;
     let dialect = Dialect { intercept: has(2).then(|| b"bias".into()), is_positional: has(5), ..Dialect::default() };
     let needs = Needs { slots: has(0), values: has(1), intercept: has(2) };
-    let shape = Shape { needs, models: 1 + usize::from(has(3)), layered: has(4) };
+    let shape = Shape { needs, models: 1 + usize::from(has(3)), layered: has(4), ..Shape::PLAIN };
     Scoring {
         dialect,
         shape,
@@ -209,7 +209,7 @@ pub fn weights(input: &[u8]) -> bool {
         assert!(is_known || !layout.read(line).is_ok_and(|row| row.is_some()), "a weight was skipped");
     }
     let parsed = for_each_chunk(stream(&text[start..], 64), |chunk| {
-        parser.parse(chunk, 0..chunk.text().len(), &layout, &mut |text, batch| {
+        parser.parse(chunk, 0..chunk.text().len(), &layout, None, &mut |text, batch| {
             weights.extend(batch.names.iter().map(|name| name.of(text).to_vec()).zip(batch.weights.iter().copied()));
             Ok(())
         })

@@ -4,6 +4,7 @@ use super::pending::PendingBlock;
 use crate::base::budget::{Budget, KIB, MIB};
 use crate::base::counters::Counters;
 use crate::base::error::Result;
+use crate::batch::answer::Answer;
 use crate::batch::instances::Batch;
 use crate::batch::shape::Shape;
 use crate::batch::weights::{Origin, WeightBatch};
@@ -22,6 +23,8 @@ const BLOCK_GROWTH: usize = 8;
 /// Its encoded instances may take this many of those bytes. Ids that are made from a long path would take more, so
 /// they end the block early.
 const INSTANCES_GROWTH: usize = 2;
+/// The answers to a block take about the workspace divided by this.
+const ANSWERS_DIVISOR: usize = 4;
 const LARGEST_BLOCK: usize = 32 * MIB;
 const LONGEST_WEIGHTS_LINE: usize = 64 * KIB;
 
@@ -37,16 +40,22 @@ pub struct BlockEmitter<'a> {
     block_size: usize,
     /// Where the block begins in the input.
     block_start: u64,
+    /// With vectors, a block also ends at this many requests, since a `sum-reducer` holds all their answers.
+    most_requests: usize,
+    /// How many blocks have ended that way.
+    early_blocks: u64,
 }
 
 struct WeightLines<'a> {
+    vector_words: usize,
     buckets: usize,
     out: &'a mut LineWriter,
 }
 
 impl BucketSink for WeightLines<'_> {
     fn send(&mut self, bucket: usize, frame: &mut [u8], records: usize) -> Result<()> {
-        wire::put_weights(&mut self.out.buffer, BucketKey { bucket, of: self.buckets }, records, &frame[HEADER..]);
+        let key = BucketKey { bucket, of: self.buckets };
+        wire::put_weights(&mut self.out.buffer, key, self.vector_words, records, &frame[HEADER..]);
         self.out.flush_if_full()
     }
 }
@@ -58,10 +67,18 @@ impl<'a> BlockEmitter<'a> {
         let block_size = (budget.take_share("the pending block", 1, 2) / BLOCK_GROWTH).min(LARGEST_BLOCK);
         let for_features = budget.take_share("the block's distinct features", 1, 2);
         let buffers = budget.take_rest("the lines of weights").min(buckets * LONGEST_WEIGHTS_LINE);
-        let block = PendingBlock::new(buckets, for_features, block_size, Flags::of(step).stamp())?;
-        let weights = Scatter::new(buckets, buffers, WeightLines { buckets, out });
+        let shape = step.scoring.shape;
+        let for_answers = step.resources.workspace / ANSWERS_DIVISOR;
+        let block = PendingBlock::new(buckets, for_features, block_size, shape, Flags::of(step).stamp())?;
+        let weights = Scatter::new(buckets, buffers, WeightLines { vector_words: shape.vector_words(), buckets, out });
         Ok(BlockEmitter {
-            shape: step.scoring.shape,
+            shape,
+            most_requests: if shape.has_vectors() {
+                for_answers / size_of::<Answer>() / shape.width()
+            } else {
+                usize::MAX
+            },
+            early_blocks: 0,
             buckets,
             hasher: block.hasher(),
             weights,
@@ -77,7 +94,7 @@ impl<'a> BlockEmitter<'a> {
         // A block's position is taken at its middle, where a slight difference in size cannot change it.
         let middle = self.block_start + bytes / 2;
         self.block_start += bytes;
-        self.block.emit(middle / self.block_size as u64, self.weights.sink.out)
+        self.block.emit(middle / self.block_size as u64 + self.early_blocks, self.weights.sink.out)
     }
 }
 
@@ -88,7 +105,12 @@ impl Emitter for BlockEmitter<'_> {
 
     fn instances(&mut self, text: &[u8], batch: &Batch) -> Result<()> {
         self.block.add(text, batch);
-        if batch.open_id.is_none() && self.block.instance_bytes() > INSTANCES_GROWTH * self.block_size {
+        let has_enough_requests = self.block.request_count() >= self.most_requests;
+        if batch.open_id.is_none()
+            && (has_enough_requests || self.block.instance_bytes() > INSTANCES_GROWTH * self.block_size)
+        {
+            // One chunk of input may make many such blocks, and each needs a position of its own to get another reducer.
+            self.early_blocks += u64::from(has_enough_requests);
             self.emit_block()?;
         }
         Ok(())

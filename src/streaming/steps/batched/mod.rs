@@ -1,9 +1,10 @@
 //! The join that shuffles thousands of features to a line.
 //!
 //! `emit` deals weights into buckets. It collects instances into a `pending` block, which asks the buckets once for
-//! each distinct feature. `reduce` holds one bucket and answers its requests. `sum` holds one block's answers and
+//! each distinct feature. `reduce` holds one bucket and answers its requests. `sum` holds one block's `answers` and
 //! scores its instances. The feature maps and buckets are those of the direct engine; only the transport differs.
 
+mod answers;
 pub mod emit;
 mod pending;
 pub mod reduce;

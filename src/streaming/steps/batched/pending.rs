@@ -11,6 +11,7 @@ use xxhash_rust::xxh3::Xxh3;
 use crate::base::budget::{Budget, KIB};
 use crate::base::codec::put_bytes;
 use crate::base::error::Result;
+use crate::batch::answer::Answer;
 use crate::batch::instances::Batch;
 use crate::batch::shape::Shape;
 use crate::lookup::block::Block;
@@ -29,6 +30,8 @@ const INPUT_BYTES_PER_FEATURE: u64 = 16;
 pub struct PendingBlock {
     buckets: usize,
     stamp: Vec<u8>,
+    /// A line has at most this many requests, so that its line of answers is not much longer than any other.
+    requests_per_line: u64,
     map: FeatureMap,
     claim: Claim,
     expected_features: u64,
@@ -89,7 +92,7 @@ struct StoredBatch {
 
 impl PendingBlock {
     /// The block may use `for_features` bytes to find its distinct features.
-    pub fn new(buckets: usize, for_features: usize, block_size: usize, stamp: Vec<u8>) -> Result<Self> {
+    pub fn new(buckets: usize, for_features: usize, block_size: usize, shape: Shape, stamp: Vec<u8>) -> Result<Self> {
         let expected_features = block_size as u64 / INPUT_BYTES_PER_FEATURE;
         let mut budget = Budget::new(for_features);
         budget.take_share("the request of each entry", 1, 3);
@@ -97,6 +100,11 @@ impl PendingBlock {
         Ok(PendingBlock {
             buckets,
             stamp,
+            requests_per_line: if shape.has_vectors() {
+                (LINE_BYTES / size_of::<Answer>() / shape.width()) as u64
+            } else {
+                u64::MAX
+            },
             map,
             claim: Claim::default(),
             expected_features,
@@ -115,6 +123,10 @@ impl PendingBlock {
     /// The size of the block's instances, apart from their features.
     pub fn instance_bytes(&self) -> usize {
         self.instances.len()
+    }
+
+    pub fn request_count(&self) -> usize {
+        self.requests.ends.len()
     }
 
     pub fn add(&mut self, text: &[u8], batch: &Batch) {
@@ -205,8 +217,9 @@ impl PendingBlock {
             records.extend_from_slice(self.requests.record(*request));
             let bucket = bucket_of(request);
             let ends_its_bucket = order.get(number + 1).map(bucket_of) != Some(bucket);
-            if records.len() >= LINE_BYTES || ends_its_bucket {
-                let asker = Asker { block, first, count: number as u64 + 1 - first };
+            let count = number as u64 + 1 - first;
+            if records.len() >= LINE_BYTES || count >= self.requests_per_line || ends_its_bucket {
+                let asker = Asker { block, first, count };
                 wire::put_requests(&mut out.buffer, BucketKey { bucket, of: self.buckets }, asker, &records);
                 out.flush_if_full()?;
                 records.clear();

@@ -38,7 +38,8 @@ pub fn reduce(step: &Step, input: &mut ChunkStream, out: &mut LineWriter) -> Res
             groups.enter(key);
         }
         match tagged {
-            Tagged::Weights { buckets, count, records } => {
+            Tagged::Weights { buckets, vector_words, count, records } => {
+                check_same_number("--factors", &mut Some(step.scoring.shape.vector_words()), vector_words as usize)?;
                 check_same_number("--buckets", &mut agreed, buckets)?;
                 reducer.add_weights(count, records)
             }
@@ -151,7 +152,7 @@ impl<'a> Reducer<'a> {
     }
 
     fn emit_answers(&mut self, asker: Asker, out: &mut LineWriter) -> Result<()> {
-        if (self.answers.len() / (size_of::<Answer>() * self.map.shape().models)) as u64 != asker.count {
+        if (self.answers.len() / (size_of::<Answer>() * self.map.shape().width())) as u64 != asker.count {
             return Err(damaged());
         }
         wire::put_answers(&mut out.buffer, asker, &self.answers);
@@ -182,7 +183,7 @@ impl<'a> Reducer<'a> {
             let mut askers = Decoder::new(frame);
             while !askers.is_empty() {
                 let asker: Asker = askers.plain()?;
-                for _ in 0..asker.count.saturating_mul(self.map.shape().models as u64) {
+                for _ in 0..asker.count.saturating_mul(self.map.shape().width() as u64) {
                     put_answers(&mut self.answers, &[answers.take()?]);
                 }
                 self.emit_answers(asker, out)?;

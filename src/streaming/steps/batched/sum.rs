@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use super::answers::BlockAnswers;
 use crate::base::codec::{Decoder, damaged};
 use crate::base::error::{Error, Result};
 use crate::batch::answer::Answer;
@@ -25,12 +26,12 @@ pub fn sum<S: Sink>(step: &Step, input: &mut ChunkStream, scorer: &mut Scorer<S>
     let scoring = &step.scoring;
     let mut groups = Groups::default();
     let mut buffer = Vec::new();
-    let mut arrived = Arrived::default();
+    let mut arrived = Arrived::new(step);
     let mut scratch = Scratch::default();
     read_joined(step, Checker::BatchedSum, input, |line, agreement| {
         let (name, joined) = wire::read_joined(line, &mut buffer)?;
         if groups.is_new(name)? {
-            std::mem::take(&mut arrived).check_complete()?;
+            std::mem::replace(&mut arrived, Arrived::new(step)).check_complete()?;
             groups.enter(name);
         }
         let (part, stamp, batches) = match joined {
@@ -38,14 +39,14 @@ pub fn sum<S: Sink>(step: &Step, input: &mut ChunkStream, scorer: &mut Scorer<S>
             Joined::Instances { part, stamp, batches } => (part, stamp, batches),
         };
         agreement.check_stamp(stamp)?;
-        arrived.add_part(part, scoring.shape.models)?;
+        arrived.add_part(part)?;
         match intercept_in(stamp).filter(|_| !scoring.shape.needs.intercept) {
-            None => scratch.score(batches, &arrived, scoring, scorer, out),
+            None => scratch.score(batches, &arrived, scorer, out),
             // Only the mapper was told of the intercept. Stamps occur only in a pipe, whose output is rows.
             Some(intercept) => {
                 let scoring = with_intercept(scoring, intercept);
                 let mut line_scorer = Scorer::new(&scoring, RowSink::new(&scoring));
-                scratch.score(batches, &arrived, &scoring, &mut line_scorer, out)?;
+                scratch.score(batches, &arrived, &mut line_scorer, out)?;
                 scorer.counters += line_scorer.counters;
                 Ok(())
             }
@@ -74,13 +75,12 @@ impl Scratch {
         &mut self,
         mut batches: Decoder,
         arrived: &Arrived,
-        scoring: &Scoring,
         scorer: &mut Scorer<S>,
         out: &mut LineWriter,
     ) -> Result<()> {
         while !batches.is_empty() {
             self.batch.decode(&mut batches)?;
-            arrived.fetch(&self.batch.references, scoring.shape.models, &mut self.answers)?;
+            arrived.fetch(&self.batch.references, &mut self.answers)?;
             scorer.score(&self.batch.instances, &self.answers, &mut out.buffer)?;
             out.flush_if_full()?;
         }
@@ -90,65 +90,56 @@ impl Scratch {
 }
 
 /// What has arrived of one block.
-#[derive(Default)]
-struct Arrived {
-    /// Each line of answers and how often it came, by the number of its first request.
-    answer_lines: BTreeMap<u64, (Vec<Answer>, u64)>,
-    /// All answers in order, once the first instances have come.
-    answers: Vec<Answer>,
+struct Arrived<'a> {
+    /// How many requests each line of answers has and how often it came, by the number of its first request.
+    answer_lines: BTreeMap<u64, (u64, u64)>,
+    answers: BlockAnswers<'a>,
+    /// How many requests the block has, once its first instances have come.
+    requests: u64,
     /// How often each part of the instances came, by its index.
     parts: BTreeMap<u64, u64>,
     parts_expected: u64,
 }
 
-impl Arrived {
+impl<'a> Arrived<'a> {
+    fn new(step: &'a Step) -> Self {
+        let answers = BlockAnswers::new(step.scoring.shape, &step.resources);
+        Arrived { answer_lines: BTreeMap::new(), answers, requests: 0, parts: BTreeMap::new(), parts_expected: 0 }
+    }
+
     fn add_answers(&mut self, first: u64, encoded: &[u8]) -> Result<()> {
         if !self.parts.is_empty() {
             return Err(unsorted(format_args!("a block's answers follow its instances")));
         }
-        let (answers, copies) = self.answer_lines.entry(first).or_default();
+        let (count, copies) = self.answer_lines.entry(first).or_default();
         *copies += 1;
-        Decoder::new(encoded).rest_as_array(answers)
+        *count = self.answers.store(first, encoded)?;
+        Ok(())
     }
 
-    fn add_part(&mut self, part: Part, models: usize) -> Result<()> {
+    fn add_part(&mut self, part: Part) -> Result<()> {
         if self.parts.is_empty() {
-            self.join_answers(part.answers, models)?;
+            self.check_answered(part.answers)?;
+            self.requests = part.answers;
         }
         self.parts_expected = part.of;
         *self.parts.entry(part.index).or_default() += 1;
         Ok(())
     }
 
-    /// Puts the lines of answers end to end, and checks that they answer all of the block's `requests`.
-    fn join_answers(&mut self, requests: u64, models: usize) -> Result<()> {
-        for (&first, (answers, _)) in &mut self.answer_lines {
-            if first != (self.answers.len() / models) as u64 {
-                return Err(incomplete("answers"));
-            }
-            self.answers.extend(std::mem::take(answers));
-        }
-        if Some(self.answers.len() as u64) != requests.checked_mul(models as u64) {
-            return Err(incomplete("answers"));
-        }
-        if self.answers.iter().any(|&answer| answer != Answer::MISSING && answer.weight().is_none()) {
-            return Err(damaged());
-        }
-        Ok(())
+    /// Fails unless the lines of answers lie end to end, and answer all of the block's `requests`.
+    fn check_answered(&self, requests: u64) -> Result<()> {
+        let mut lines = self.answer_lines.iter();
+        let end = lines.try_fold(0, |end, (&first, (count, _))| (first == end).then_some(end + count));
+        if end == Some(requests) { Ok(()) } else { Err(incomplete("answers")) }
     }
 
     /// Replaces `answers` by those that the `references` point to.
-    fn fetch(&self, references: &[u32], models: usize, answers: &mut Vec<Answer>) -> Result<()> {
-        if references.iter().max().is_some_and(|&last| last as usize >= self.answers.len() / models) {
+    fn fetch(&self, references: &[u32], answers: &mut Vec<Answer>) -> Result<()> {
+        if references.iter().max().is_some_and(|&last| u64::from(last) >= self.requests) {
             return Err(damaged());
         }
-        answers.clear();
-        match models {
-            1 => answers.extend(references.iter().map(|&number| self.answers[number as usize])),
-            _ => answers
-                .extend(references.iter().flat_map(|&number| &self.answers[number as usize * models..][..models])),
-        }
-        Ok(())
+        self.answers.fetch(references, answers)
     }
 
     fn check_complete(self) -> Result<()> {

@@ -9,6 +9,7 @@ use crate::base::error::Result;
 use crate::count::rows::put_row;
 use crate::count::select::Selector;
 use crate::count::totals::{Total, Totaller};
+use crate::format::rows::WeightForm;
 use crate::input::chunks::ChunkStream;
 use crate::lookup::fold::FoldBucket;
 use crate::lookup::scatter::Pile;
@@ -148,6 +149,7 @@ impl Reducer<'_> {
 /// Writes the selected totals: as rows, or else as lines for the second job.
 struct Results<'a> {
     counting: &'a Counting,
+    form: WeightForm,
     row_format: Option<OutputFormat>,
     /// The key and the totals of the next line. Any key would do, and those of the buckets spread evenly.
     key: BucketKey,
@@ -160,6 +162,7 @@ impl<'a> Results<'a> {
     fn new(step: &Step, counting: &'a Counting, writes_rows: bool) -> Self {
         Results {
             counting,
+            form: WeightForm::of(&step.scoring),
             row_format: writes_rows.then_some(step.scoring.output.format),
             key: BucketKey { bucket: 0, of: 1 },
             totals: Vec::new(),
@@ -171,7 +174,7 @@ impl<'a> Results<'a> {
     fn put(&mut self, total: &Total, out: &mut LineWriter) -> Result<()> {
         if let Some(format) = self.row_format {
             self.counters[Counter::Rows] += 1;
-            put_row(total, &self.counting.fields, format, &mut out.buffer)?;
+            put_row(total, &self.counting.fields, self.form, format, &mut out.buffer)?;
             return out.flush_if_full();
         }
         total.encode(&mut self.totals);

@@ -1,0 +1,92 @@
+//! Holds the answers to one block's requests, by their numbers.
+//!
+//! A mapper ends a block while its answers still fit in memory. But it cannot end one within an instance, and with
+//! vectors one instance may have more. Those beyond the limit go to a temporary file.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use crate::base::codec::damaged;
+use crate::base::error::{Doing, Result};
+use crate::batch::answer::Answer;
+use crate::batch::shape::Shape;
+use crate::streaming::task::Resources;
+
+pub struct BlockAnswers<'a> {
+    shape: Shape,
+    /// The answers to the first `most_held` requests, as far as they have come.
+    held: Vec<Answer>,
+    most_held: usize,
+    rest: Option<File>,
+    temp_dir: &'a Path,
+}
+
+impl<'a> BlockAnswers<'a> {
+    pub fn new(shape: Shape, resources: &'a Resources) -> Self {
+        let most_held = resources.workspace / 2 / (shape.width() * size_of::<Answer>());
+        BlockAnswers { shape, held: Vec::new(), most_held, rest: None, temp_dir: &resources.temp_dir }
+    }
+
+    fn bytes_each(&self) -> usize {
+        self.shape.width() * size_of::<Answer>()
+    }
+
+    /// Stores the `encoded` answers to the requests from number `first` on, and returns how many those are.
+    pub fn store(&mut self, first: u64, encoded: &[u8]) -> Result<u64> {
+        let bytes_each = self.bytes_each();
+        let first = u32::try_from(first).map_err(|_| damaged())? as usize;
+        let is_sound = |answer: &[u8]| {
+            let weights = answer.as_chunks().0[..self.shape.models].iter();
+            weights
+                .map(|&bytes| Answer::from_bits(u64::from_le_bytes(bytes)))
+                .all(|weight| weight == Answer::MISSING || weight.weight().is_some())
+        };
+        if !encoded.len().is_multiple_of(bytes_each) || !encoded.chunks(bytes_each).all(is_sound) {
+            return Err(damaged());
+        }
+        let count = encoded.len() / bytes_each;
+        let count_held = count.min(self.most_held.saturating_sub(first));
+        let (for_memory, for_file) = encoded.split_at(count_held * bytes_each);
+        if !for_memory.is_empty() {
+            let words = first * self.shape.width()..(first + count_held) * self.shape.width();
+            self.held.resize(self.held.len().max(words.end), Answer::MISSING);
+            bytemuck::cast_slice_mut(&mut self.held[words]).copy_from_slice(for_memory);
+        }
+        if !for_file.is_empty() {
+            let writing = || format!("cannot write a temporary file in {}", self.temp_dir.display());
+            let file = match self.rest.take() {
+                Some(file) => file,
+                None => tempfile::tempfile_in(self.temp_dir).doing(writing)?,
+            };
+            file.write_all_at(for_file, ((first + count_held - self.most_held) * bytes_each) as u64).doing(writing)?;
+            self.rest = Some(file);
+        }
+        Ok(count as u64)
+    }
+
+    /// Replaces `answers` by those that the `references` point to, all of which must have been stored.
+    pub fn fetch(&self, references: &[u32], answers: &mut Vec<Answer>) -> Result<()> {
+        let width = self.shape.width();
+        answers.clear();
+        if width == 1 && self.rest.is_none() {
+            answers.extend(references.iter().map(|&number| self.held[number as usize]));
+            return Ok(());
+        }
+        for &number in references {
+            let start = answers.len();
+            match ((number as usize).checked_sub(self.most_held), &self.rest) {
+                (Some(beyond), Some(file)) => {
+                    answers.resize(start + width, Answer::MISSING);
+                    let read = file.read_exact_at(
+                        bytemuck::cast_slice_mut(&mut answers[start..]),
+                        (beyond * self.bytes_each()) as u64,
+                    );
+                    read.doing(|| format!("cannot read a temporary file in {}", self.temp_dir.display()))?;
+                }
+                _ => answers.extend_from_slice(&self.held[number as usize * width..][..width]),
+            }
+        }
+        Ok(())
+    }
+}
