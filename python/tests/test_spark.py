@@ -338,3 +338,9 @@ def test_the_examples_in_the_manual(spark, tmp_path):
     written = pq.read_table(tmp_path / "scores")
     assert written.column_names == ["user", "id", "probability"]
     assert written.num_rows == 5
+
+
+def test_a_model_with_factors_adds_its_pairs(sites, tmp_path):
+    machine = pa.table({"feature": ["site=news", "price"], "weight": [0.5, 0.25], "vector": [[1.0, 2.0], [3.0, 0.5]]})
+    wj.index(machine, output=tmp_path / "machine.wj", factors=2, categorical=["site"], numeric=["price"])
+    assert scores(wj.spark.score(sites, tmp_path / "machine.wj")) == [0.5 + 0.25 * 2 + (3 + 1) * 2, 0.25 * 4]

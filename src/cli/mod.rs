@@ -1,10 +1,10 @@
 //! What the executables share. This is the only layer that uses clap, stdout, stderr, signals or the environment.
 //!
 //! Groups of flags turn the command line into specs: those of the `model`, its `weights` and a `table`, of its
-//! `metrics`, of the `engine`, and of the `commands`, among which `count`, `index`, `pool` and `top` have files of their own.
-//! `manuals` are made from the same flags. A runner gives its job a context whose monitor is the `terminal`, lets
-//! `signals` clean up after it, and prints a `summary` at the end. A `filter` runs one Streaming task. [`main`] turns an
-//! error into a message and an exit status.
+//! `metrics`, of the `engine`, and of the `commands`, among which `count`, `index`, `pool` and `top` have files of
+//! their own. `manuals` are made from the same flags. A runner gives its job a context whose monitor is the `terminal`,
+//! lets `signals` clean up after it, and prints a `summary` at the end. A `filter` runs one Streaming task. [`main`]
+//! turns an error into a message and an exit status.
 
 pub mod commands;
 pub mod count;

@@ -1,10 +1,11 @@
 //! Every option as plain data, and its validation.
 //!
 //! A front end fills the spec of a command, in `commands`, `count` or `top`, and says which `engine` is to run it. The
-//! specs share the options of the `model` and its `baseline`, the layout of its `weights` and `vectors`, the `metrics` to take of it,
-//! and the way that a shuffle should `join`. Checking a spec gives a [`Scoring`], the form that every engine takes and
-//! that a runner ships to its tasks. Its `dialect` says what a line of instances means. `rows` says how the results are
-//! written. An option with a fixed set of values is a `choice`. Some options may also be `stored` in a model file.
+//! specs share the options of the `model` and its `baseline`, the layout of its `weights` and `vectors`, the `metrics`
+//! to take of it, and the way that a shuffle should `join`. Checking a spec gives a [`Scoring`], the form that every
+//! engine takes and that a runner ships to its tasks. Its `dialect` says what a line of instances means. `rows` says
+//! how the results are written. An option with a fixed set of values is a `choice`. Some options may also be `stored`
+//! in a model file.
 
 mod baseline;
 mod choice;

@@ -50,7 +50,8 @@ pub struct ModelHeader {
     /// Where the first page begins.
     pub(super) length: u64,
     pub(super) directory_checksum: u32,
-    /// The header's own checksum, which depends on every byte of the file. A task checks by it that it has the file that its runner read.
+    /// The header's own checksum, which depends on every byte of the file. A task checks by it that it has the file
+    /// that its runner read.
     pub fingerprint: u32,
 }
 
