@@ -345,6 +345,40 @@ fn indexed_scores_in_one_job_with_a_delta_and_a_bad_line_though_an_attempt_is_ki
     assert!(parts("fetched/results/out/_rejected").ends_with(b"bad 1 0 colonless\n"));
 }
 
+#[test]
+#[ignore = "needs a started cluster in WEIGHTJOIN_YARN, and static executables in WEIGHTJOIN_BIN"]
+fn vectors_give_the_direct_engines_scores_and_pools() {
+    let yarn = Yarn::new();
+    let workspace = yarn.workspace();
+    let line = |row: usize| format!("L{row} 1 0 f{}:1 f{}:1 f{}:2\n", row % 90, row % 7, row % 101);
+    workspace.write("log", (0..2_000).map(line).collect::<String>());
+    // Sines fill every bit of a float, so no number can lose one on its way unnoticed.
+    let numbers = |feature: u32| (0..6).map(move |column| format!("\t{}", f64::from(6 * feature + column).sin()));
+    let entry = |feature: u32| format!("f{feature}{}\n", numbers(feature).collect::<String>());
+    workspace.write("table", (0..95).map(entry).collect::<String>());
+    let local = |words: &str| workspace.command(LOCAL_RUNNER).args(words.split(' ')).finish().succeeds().stdout;
+    local("index --weights table --factors 5 --output table.wj");
+    yarn.upload(&["log", "table", "table.wj"]);
+
+    // The indexed strategy takes one job where batched takes two, so `pool` uses it.
+    let runs = [
+        ("batched", "score", "table", "--factors 5"),
+        ("indexed", "score", "table.wj", "--bias 1"),
+        ("indexed", "pool", "table.wj", "--slots 2,1 --combine mean"),
+    ];
+    for (strategy, name, weights, flags) in runs {
+        let mut command = yarn.join(name, &yarn.bin, ["log", weights, &format!("{strategy}-{name}")]);
+        command.args(["--strategy", strategy]).args(flags.split(' ')).finish().succeeds();
+    }
+    yarn.assert_leaves(&["batched-score", "indexed-pool", "indexed-score"]);
+    for (strategy, name, weights, flags) in runs {
+        let found = bstr::concat(workspace.parts(&format!("fetched/results/{strategy}-{name}")));
+        let expected = local(&format!("{name} --instances log --weights {weights} {flags}"));
+        assert_eq!(expected.iter().filter(|&&byte| byte == b'\n').count(), 2_000);
+        assert_eq!(rows::sorted(&found), rows::sorted(&expected), "{name} under {strategy}");
+    }
+}
+
 /// Passes a command on to `$real`, but lets the job succeed with failed maps, as a `final` setting of the site would.
 const TOLERATE_FAILURES: &str = r#"for word; do
     shift
