@@ -67,6 +67,7 @@ impl StepFlags {
     /// file, so under any other strategy the flags must repeat its settings.
     pub fn checked_for(&self, weights: &[OsString], context: &Context) -> Result<(Scoring, Join)> {
         let Some(stored) = run::stored_settings(&self.model.spec(), weights, context)? else { return self.checked() };
+        let checked = self.checked_with(&stored.model)?;
         if !self.is_indexed() && !stored.taken.is_empty() {
             let error = usage!(
                 "the reducers cannot see the model file's settings; use --strategy indexed, which needs no reducers, or \
@@ -78,7 +79,7 @@ impl StepFlags {
         if !stored.overridden.is_empty() {
             context.warn(format_args!("your flags override the stored {}", stored.overridden));
         }
-        self.checked_with(&stored.model)
+        Ok(checked)
     }
 
     fn checked_with(&self, model: &ModelSpec) -> Result<(Scoring, Join)> {

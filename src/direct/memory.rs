@@ -231,8 +231,8 @@ fn check_decoder_fits(decoder: usize, memory: Size, reserved: Size, usable: usiz
     let unreserved = memory.0 - reserved.0;
     let needed = (unreserved - usable + wanted) as f64 * memory.0 as f64 / unreserved as f64;
     let error = resource!(
-        "decoding the table and adding up any vectors takes {} at a time, which needs --memory {}; raise it, give \
-         roles to fewer columns, or write the files with smaller pages",
+        "decoding the table and adding up any vectors takes {} at a time, which needs --memory {}; raise it, use \
+         fewer columns or slots, or write the files with smaller pages",
         Size(decoder.next_multiple_of(MIB)),
         Size((needed as usize + 1).next_multiple_of(MIB))
     );

@@ -21,7 +21,7 @@ const KEPT: u32 = 1 << 30;
 const REPEATED: u32 = 1 << 29;
 /// A chunk seldom has more different names, and an index for these stays in the CPU's cache.
 const MOST_NAMES: usize = 1 << 15;
-/// The names have been hashed under the seed 0 already, but any seed would do.
+/// The seed of the hash by which this map finds names. Any will do.
 const SEED: u64 = 1;
 
 /// What a thread may hold for this, out of a budget of `memory`: first the names, and later their answers.

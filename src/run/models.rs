@@ -64,8 +64,8 @@ pub fn check_vectors(inputs: &Inputs, scoring: &Scoring) -> Result<()> {
     for (source, role) in inputs.named_weights() {
         let Some(header) = &role.model_header else { continue };
         let stored = header.settings.vectors();
-        let lacks_needed_weights = stored.dimensions.is_some() && !scoring.vectors.lacks_weights;
-        if header.dimensions != scoring.shape.vector_of(role.origin.model).len() || lacks_needed_weights {
+        let is_of_other_kind = stored.dimensions.is_some() != scoring.vectors.lacks_weights;
+        if header.dimensions != scoring.shape.vector_of(role.origin.model).len() || is_of_other_kind {
             let flag = if role.origin.model == BASELINE { "--baseline-factors" } else { "--factors" };
             let has = match (stored.dimensions, header.dimensions) {
                 (Some(length), _) => format!("--dimensions {length}"),

@@ -26,9 +26,8 @@ pub fn score(
     let scoring_of = &|model| ScoreSpec { model, ..spec.clone() }.scoring(paths);
     let options = JoinOptions { paths, model: &spec.model, scoring_of };
     options.check()?;
-    let of_scores = [("--bias", spec.model.bias), ("--negative-rate", spec.model.negative_rate)];
-    if let Some((flag, _)) = of_scores.into_iter().find(|(_, value)| value.is_some() && spec.pools.is_some()) {
-        return Err(usage!("{flag} changes scores, and `pool` makes none; leave it out").with_option(flag));
+    if spec.pools.is_some() {
+        spec.model.refuse_options_of_scores("pool")?;
     }
     let gatekeeper = Gatekeeper::new(&spec.metrics, spec.min_coverage, spec.summary.as_deref(), paths)?;
     if let Output::Directory(directory) = &output {

@@ -52,7 +52,7 @@ impl CountSpec {
     pub fn scoring(&self, inputs: &InputPaths) -> Result<Scoring> {
         let has_weights = !inputs.weights.is_empty();
         self.validate_values()?;
-        self.refuse_options_of_scores()?;
+        self.model.refuse_options_of_scores("count")?;
         if !has_weights {
             self.refuse_options_of_weights(inputs)?;
         }
@@ -101,15 +101,6 @@ impl CountSpec {
             return Err(usage!("--columns needs at least one name").with_option("--columns"));
         }
         Ok(())
-    }
-
-    fn refuse_options_of_scores(&self) -> Result<()> {
-        let own = [("--bias", self.model.bias), ("--negative-rate", self.model.negative_rate)];
-        let own = own.into_iter().find(|(_, value)| value.is_some()).map(|(flag, _)| flag);
-        match own.or(self.model.baseline.first_given().filter(|&flag| flag != "--baseline-factors")) {
-            Some(flag) => Err(usage!("{flag} changes scores, and `count` makes none; leave it out").with_option(flag)),
-            None => Ok(()),
-        }
     }
 
     fn refuse_options_of_weights(&self, inputs: &InputPaths) -> Result<()> {

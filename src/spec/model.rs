@@ -42,6 +42,18 @@ pub struct ModelSpec {
 }
 
 impl ModelSpec {
+    /// For a `command` that makes no scores.
+    pub fn refuse_options_of_scores(&self, command: &str) -> Result<()> {
+        let own = [("--bias", self.bias), ("--negative-rate", self.negative_rate)];
+        let own = own.into_iter().find(|(_, value)| value.is_some()).map(|(flag, _)| flag);
+        match own.or(self.baseline.first_given().filter(|&flag| flag != "--baseline-factors")) {
+            Some(flag) => {
+                Err(usage!("{flag} changes scores, and `{command}` makes none; leave it out").with_option(flag))
+            }
+            None => Ok(()),
+        }
+    }
+
     pub fn format(&self) -> InstanceFormat {
         let implied = if self.table.has_features() { InstanceFormat::Table } else { InstanceFormat::Slots };
         self.instance_format.unwrap_or(implied)

@@ -73,11 +73,11 @@ impl ModelSpec {
         let first_number = if lacks_weights { &column } else { &self.weight_layout.weight_column };
         let has_vectors = self.vectors.length() > 0 || self.baseline.factors > Some(0);
         let needs_no_weights = matches!(purpose, Purpose::Pools(_) | Purpose::Counts(_) | Purpose::Indexing);
-        match self.vectors.first_given() {
+        match (VectorSpec { factors: None, ..self.vectors.clone() }).first_given() {
             _ if lacks_weights && !needs_no_weights => refuse(
                 "--dimensions",
-                "describes vectors with no weights, which give no scores; `pool` them, or give --factors if each row \
-                 has a weight",
+                "describes vectors with no weights, which give no scores; `pool` them, or read the table with \
+                 --factors if each row has a weight",
             ),
             _ if lacks_weights && self.weight_layout.weight_column.is_some() => refuse(
                 "--weight-column",
@@ -94,8 +94,10 @@ impl ModelSpec {
                 let flag = if lacks_weights { "--vector-column" } else { "--weight-column" };
                 Err(usage!("with vectors, --feature-column 2 needs {flag} as well").with_option(flag))
             }
-            _ if matches!(column, Some(Column::Number(0))) => refuse("--vector-column", "counts columns from 1"),
-            Some(flag) if !has_vectors && flag != "--factors" => {
+            _ if matches!(column, Some(Column::Number(number)) if !(1..=u32::MAX as usize).contains(&number)) => {
+                refuse("--vector-column", "counts the columns of a row from 1")
+            }
+            Some(flag) if !has_vectors => {
                 Err(usage!("{flag} needs --factors or --dimensions; add one, or leave this out")
                     .with_option("--factors"))
             }

@@ -35,6 +35,9 @@ cases! {
         with_third_line("c\t2\t5\t6\t7").with("--allow-short-rows").fails_saying(&[LINE_3]);
     every_row_is_long: Job::new(LOG, SOUND).with("--factors 1").fails_saying(&["weights.txt:1"]);
     every_row_is_short: Job::new(LOG, SOUND).with("--factors 3").fails_saying(&["weights.txt:1"]);
+    the_weight_is_no_part_of_the_vector: job(SOUND).with("--vector-column 2").fails_saying(&["into the weight"]);
+    a_weight_in_the_last_column_is_not_taken_for_a_factor:
+        job("feature,v1,v2,weight\na,1,2,0.5\n").fails_saying(&["weights.txt:2"]);
     not_a_number: with_third_line("c\t2\tnan\t6").fails_saying(&[LINE_3, "nan"]);
     an_infinity: with_third_line("c\t2\t5\t-inf").fails_saying(&[LINE_3, "inf"]);
     a_number_that_is_too_large: with_third_line("c\t2\t5\t1e999").fails_saying(&[LINE_3, "1e999"]);
@@ -56,6 +59,8 @@ cases! {
     an_empty_list: with_third_list(Some(&[])).fails_saying(&ROW_3);
     a_null_list: with_third_list(None).fails_saying(&ROW_3);
     a_list_that_is_not_finite: with_third_list(Some(&[5.0, f64::NAN])).fails_saying(&ROW_3);
+    a_short_list_though_short_rows_are_allowed:
+        with_third_list(Some(&[5.0])).with("--allow-short-rows").fails_saying(&ROW_3);
     a_long_list_though_short_rows_are_allowed:
         with_third_list(Some(&[5.0, 6.0, 7.0])).with("--allow-short-rows").fails_saying(&ROW_3);
 }
@@ -177,4 +182,26 @@ fn every_step_of_a_pipe_needs_the_same_factors() {
         let mapped = job.start(MAPPER, &format!("{mapper} --instances instances.txt --weights {weights}")).succeeds();
         reduce(mapped, reducer, sum_reducer).fails().says("--factors");
     }
+}
+
+#[test]
+fn vectors_are_never_left_out_unasked() {
+    let vectors = lists([Some(&[1.0, 2.0][..]), Some(&[3.0, 4.0])]);
+    let table = parquet(&[("feature", texts(["a", "b"])), ("weight", floats([0.5, -1.0])), ("vector", vectors)]);
+    for (weights, column) in [(table, "weight"), (SOUND.into(), "2")] {
+        Job::new(LOG, &weights).fails_saying(&["--factors", "--weight-column"]);
+        Job::new(LOG, &weights).with(&format!("--weight-column {column}")).scores_one(-0.5);
+    }
+}
+
+#[test]
+fn allowing_short_rows_does_not_hide_too_many_factors() {
+    let job = Job::new(LOG, SOUND).with("--factors 3 --allow-short-rows");
+    job.run(Engine::Direct, "score", "").succeeds().says("all too short for --factors 3");
+}
+
+#[test]
+fn a_baseline_with_no_vectors_is_told_its_flag() {
+    let job = job(SOUND).file("old", "a\t0.5\n");
+    job.run(Engine::Direct, "evaluate", "--baseline old").fails().says("--baseline-factors 0");
 }

@@ -6,7 +6,7 @@ use arrow_array::types::Float32Type;
 use arrow_array::{ArrayRef, FixedSizeListArray};
 
 use crate::files::{columns, lists, parquet};
-use crate::harness::{Engine, Job, MODEL_FILE, rows};
+use crate::harness::{Engine, Job, MODEL_FILE, Row, rows};
 use crate::sample::{Numbers, Sample, Table, join};
 
 /// `write` gives the file for a table of three dimensions.
@@ -25,6 +25,13 @@ fn with_other_columns(table: &Table) -> String {
     format!("feature,weight,shows,e0,e1,e2,days\n{}", lines.collect::<String>())
 }
 
+/// `row` joins a name, a weight and a vector.
+fn with_header(table: &Table, header: &str, row: impl Fn(&str, String, String) -> String) -> String {
+    let rows =
+        table.entries.iter().map(|(name, entry)| row(name, format!("{:?}", entry.weight), join(&entry.vector, ",")));
+    format!("{header}\n{}\n", rows.collect::<Vec<_>>().join("\n"))
+}
+
 cases! {
     spaces: reads("", |table| table.text(" "));
     crlf: reads("", |table| table.text("\t").replace('\n', "\r\n"));
@@ -34,6 +41,21 @@ cases! {
         reads("--weight-column 2", |table| table.text(" ").replace('\n', " 9 4\n"));
     a_vector_column_by_name: reads("--weight-column weight --vector-column e0", with_other_columns);
     a_vector_column_by_number: reads("--weight-column 2 --vector-column 4", with_other_columns);
+    a_header_may_put_the_weight_last: reads("--vector-column e0", |table| {
+        with_header(table, "feature,e0,e1,e2,weight", |name, weight, vector| format!("{name},{vector},{weight}"))
+    });
+    a_header_may_put_the_weight_first: reads("--vector-column e0", |table| {
+        with_header(table, "weight,feature,e0,e1,e2", |name, weight, vector| format!("{weight},{name},{vector}"))
+    });
+    a_header_may_put_the_weight_third: reads("", |table| {
+        with_header(table, "feature,count,weight,a,b,c", |name, weight, vector| format!("{name},7,{weight},{vector}"))
+    });
+    pandas_may_add_row_numbers: reads("", |table| {
+        with_header(table, ",feature,weight,0,1,2", |name, weight, vector| format!("5,{name},{weight},{vector}"))
+    });
+    pandas_may_have_the_features_as_its_index: reads("", |table| format!(",weight,0,1,2\n{}", table.text(",")));
+    a_name_with_the_word_weight_is_no_header:
+        reads("", |table| format!("id\tw\ta\tb\tc\n{}my weight in kg\t1\t2\t3\t4\n", table.text("\t")));
     parquet_with_the_usual_names: reads("", |table| parquet(&columns(table)));
 }
 
@@ -105,4 +127,19 @@ fn deltas_lie_over_a_model_file() {
     }
     let inputs = format!("--instances instances.txt --weights {MODEL_FILE} --delta d-1 --delta d-2");
     Engine::Batched.assert_rows(rows(job.runner(&format!("score {inputs} --strategy batched"))), &sample.scores(0.0));
+}
+
+cases! {
+    word2vec_begins_with_two_counts: pools_the_row_of_b("2 2\na 1 2 \nb 3 4 \n");
+    a_header_may_name_the_numbers: pools_the_row_of_b("feature,v1,v2\na,1,2\nb,3,4\n");
+    a_header_may_name_only_the_numbers: pools_the_row_of_b(",dim_0,dim_1\r\na,1,2\r\nb,3,4\r\n");
+    pandas_may_number_the_columns: pools_the_row_of_b(",0,1\na,1,2\nb,3,4\n");
+}
+
+#[track_caller]
+fn pools_the_row_of_b(table: &str) {
+    let job = Job::new("L1 1 0 a:1 b:2\n", table).with("--dimensions 2 --slots 2");
+    for engine in Engine::RUNNERS {
+        assert_eq!(rows(job.run(engine, "pool", "")), [Row::parse(["L1", "3,4"])]);
+    }
 }

@@ -59,6 +59,9 @@ impl Section {
             Section::Gates => "Gates".into(),
             Section::Differences => "Differences from the baseline".into(),
             Section::ChangedSlices => "Slices that account for most of the change".into(),
+            Section::ChangedSlots if evaluation.scoring.shape.has_vectors() => {
+                "Slots that account for most of the linear change, leaving out the vectors".into()
+            }
             Section::ChangedSlots => "Slots that account for most of the change".into(),
             Section::Metrics => "Metrics".into(),
             Section::Intervals => {
@@ -180,6 +183,9 @@ fn settings(evaluation: &Evaluation, take: &mut TakeRow) -> Result<()> {
     take(of_both("bias", &|model| Some(scoring.bias_of(model).to_string())))?;
     take(of_both("bias feature", &|model| scoring.bias_feature_of(model).map(|feature| name(&unescape(feature)))))?;
     take(of_both("negative rate", &|model| scoring.negative_rate_of(model).map(|rate| rate.to_string())))?;
+    if scoring.shape.has_vectors() {
+        take(of_both("factors", &|model| Some(scoring.shape.vector_of(model).len().to_string())))?;
+    }
     take(of_both("deltas", &deltas))
 }
 

@@ -53,7 +53,7 @@ impl Builder {
     pub fn new(names: Names, scoring: &Scoring) -> Builder {
         let shape = scoring.shape;
         Builder {
-            // The scorer could not keep a vector for every code.
+            // Shared names make the scorer hold an answer for every code, which with vectors would outgrow its memory.
             shares_names: names == Names::Shared && !shape.has_vectors(),
             needs: shape.needs,
             most_terms: shape.most_terms(MOST_TERMS),

@@ -22,6 +22,9 @@ const UNNAMED_INDEX: &[u8] = b"__index_level_0__";
 /// The buffer of spelled names shrinks to this after a long one.
 const KEPT_NAME_BYTES: usize = 256 * KIB;
 
+const UNREAD_VECTORS: &str = "a column has lists of floats, which would be left out; if they are the vectors of a \
+    factorization machine, give their length with --factors, and otherwise name the weights with --weight-column";
+
 /// The positions of the columns in their file.
 #[derive(Clone, Copy)]
 pub struct WeightColumns {
@@ -29,6 +32,8 @@ pub struct WeightColumns {
     /// If the rows have no weights, this is the position of their vectors.
     pub weight: usize,
     vector: Option<usize>,
+    /// Whether the file has lists of floats, and the user has not said that only the weights matter.
+    may_have_vectors: bool,
     job_lacks_intercept: bool,
 }
 
@@ -55,6 +60,13 @@ impl WeightColumns {
                 feature,
                 weight,
                 vector,
+                may_have_vectors: layout.weight_column.is_none()
+                    && file.columns().iter().any(|column| {
+                        column
+                            .type_name
+                            .as_deref()
+                            .is_some_and(|name| name.starts_with("List") && name.contains("Float"))
+                    }),
                 job_lacks_intercept: scoring.lacks_intercept() && !lacks_weights,
             }),
             _ => Err(bad_data!(
@@ -141,6 +153,9 @@ impl WeightRowReader {
         else {
             return Err(rows.bad_record(0, "a feature or a weight is a list or a map; save one row for each weight"));
         };
+        if columns.may_have_vectors && rows.row_count() > 0 {
+            return Err(rows.bad_record(0, UNREAD_VECTORS).with_option("--factors"));
+        }
         let plain = plain_columns(&names, &weights);
         for start in (0..rows.row_count()).step_by(WEIGHTS_PER_BATCH) {
             let end = rows.row_count().min(start + WEIGHTS_PER_BATCH);
@@ -219,7 +234,7 @@ impl WeightRowReader {
                 finite(number).ok_or("a number of the vector is null or not finite; mend it, or drop the row")?;
             self.batch.vectors.push(number + 0.0);
         }
-        rules.complete(&unescape(&self.spelled[name_start..]), &mut self.batch.vectors, vector_start)
+        rules.complete_list(&unescape(&self.spelled[name_start..]), &mut self.batch.vectors, vector_start)
     }
 
     #[inline]

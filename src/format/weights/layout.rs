@@ -249,7 +249,7 @@ impl Layout {
         } else if self.quotes == Quotes::Unknown && line.starts_with(b"\"") {
             reason += "; if the quotes enclose a name, add --weight-quoting csv";
         }
-        reason
+        reason + "; if the further columns are a vector, give its length with --factors"
     }
 
     fn cell_missing(&self, line: &[u8], cell: &str) -> String {

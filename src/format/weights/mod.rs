@@ -6,7 +6,7 @@
 //! so that a line means the same in whichever chunk or split it lies. Both stages cut lines with `cells`.
 //!
 //! A `liblinear` model is first rewritten as a plain table. A job whose instances are `tables` allows more in a name.
-//! Lines that have `vectors` share the detection, and have a parser of their own.
+//! Lines with vectors share the detection, and have their own `vector_rules` and `vector_parser`.
 
 mod cells;
 mod columns;
@@ -22,13 +22,14 @@ mod tables;
 #[cfg(test)]
 mod tests;
 mod titles;
-mod vectors;
+mod vector_parser;
+mod vector_rules;
 
 use std::fmt::Display;
 
 use self::layout::Layout;
 pub use self::parser::{EXPONENT_WARNING, WeightParser, is_id_with_exponent, warn_if_intercept};
-pub use self::vectors::VectorRules;
+pub use self::vector_rules::VectorRules;
 use crate::base::context::BEFORE_EXAMPLE;
 use crate::base::error::Result;
 use crate::spec::dialect::InstanceFormat;
@@ -42,7 +43,7 @@ pub fn read_head(head: &[u8], scoring: &Scoring, model: usize, file: impl Displa
         _ => detect::detect(head, pinned),
     };
     let detected = match VectorRules::of(scoring, model) {
-        Some(rules) => rules.detect(&scoring.weight_layout, detect),
+        Some(rules) => rules.detect(head, &scoring.weight_layout, &detect),
         None => detect(&scoring.weight_layout),
     };
     let mut layout = detected.map_err(|error| error.at(&file))?;

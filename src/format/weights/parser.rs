@@ -9,7 +9,8 @@ use bstr::ByteSlice;
 
 use super::detect::HEAD_BYTES;
 use super::layout::{Layout, Row};
-use super::vectors::{VectorParser, VectorRules};
+use super::vector_parser::VectorParser;
+use super::vector_rules::VectorRules;
 use crate::base::budget::{KIB, recycle};
 use crate::base::context::{BEFORE_EXAMPLE, Context};
 use crate::base::error::{Result, quoted};

@@ -127,7 +127,10 @@ fn classify(line: &Line, separator: Separator, layout: &Layout) -> Kind {
     }
     let has_cell = |is_wanted: fn(&[u8]) -> bool| line.cells.iter().any(|cell| is_wanted(cell));
     let is_wide_header = line.width() > 2 && has_cell(is_feature_heading) && has_cell(is_weight_heading);
-    if is_weight_heading(heading) || is_wide_header {
+    // The numbers of a vector have headings such as `v1,v2`.
+    let next = line.cell(heading_index + 1);
+    let is_numbered = columns.allows_more && has_digit(heading) && has_digit(next) && heading.first() == next.first();
+    if is_weight_heading(heading) || is_wide_header || is_numbered {
         return Kind::UsualHeader;
     }
     // Under a header such as `weight,gram`, numeric features would pass for weights.

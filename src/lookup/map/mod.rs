@@ -275,7 +275,8 @@ impl FeatureMap {
 
 /// Divides `bytes` into the positions of the index and the words of the arena.
 fn divide(bytes: usize, shape: Shape) -> (usize, usize) {
-    /// Past this, the index would have too few positions for the entries that threads claim at a time.
+    /// Longer vectors mean fewer entries, so the index shrinks. It stops at this length, because threads claim positions
+    /// in bulk, and a smaller index would be used up by their first claims.
     const MOST_VECTOR_WORDS: usize = 56;
     let of_vectors = shape.vector_words().min(MOST_VECTOR_WORDS) * size_of::<u64>() / POSITIONS_PER_ENTRY;
     let positions = (bytes / (BYTES_PER_POSITION + of_vectors)).min(MOST_WORDS / 2);

@@ -8,9 +8,12 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use crate::base::codec::damaged;
-use crate::base::error::{Doing, Result};
+use crate::base::error::{Doing, Error, Result};
 use crate::batch::answer::Answer;
 use crate::batch::shape::Shape;
+use crate::corrupt;
+use crate::model::vectors;
+use crate::spec::Scoring;
 use crate::streaming::task::Resources;
 
 pub struct BlockAnswers<'a> {
@@ -23,8 +26,10 @@ pub struct BlockAnswers<'a> {
 }
 
 impl<'a> BlockAnswers<'a> {
-    pub fn new(shape: Shape, resources: &'a Resources) -> Self {
-        let most_held = resources.workspace / 2 / (shape.width() * size_of::<Answer>());
+    pub fn new(scoring: &Scoring, resources: &'a Resources) -> Self {
+        let shape = scoring.shape;
+        let room = (resources.workspace / 2).min(resources.workspace.saturating_sub(vectors::memory(scoring)));
+        let most_held = room / (shape.width() * size_of::<Answer>());
         BlockAnswers { shape, held: Vec::new(), most_held, rest: None, temp_dir: &resources.temp_dir }
     }
 
@@ -43,7 +48,7 @@ impl<'a> BlockAnswers<'a> {
                 .all(|weight| weight == Answer::MISSING || weight.weight().is_some())
         };
         if !encoded.len().is_multiple_of(bytes_each) || !encoded.chunks(bytes_each).all(is_sound) {
-            return Err(damaged());
+            return Err(if self.shape.has_vectors() { other_length() } else { damaged() });
         }
         let count = encoded.len() / bytes_each;
         let count_held = count.min(self.most_held.saturating_sub(first));
@@ -89,4 +94,8 @@ impl<'a> BlockAnswers<'a> {
         }
         Ok(())
     }
+}
+
+fn other_length() -> Error {
+    corrupt!("a line of answers is damaged, or its vectors have another length; give every step the same --factors")
 }

@@ -6,14 +6,14 @@
 use std::collections::BTreeMap;
 
 use super::answers::BlockAnswers;
+use crate::base::budget::Size;
 use crate::base::codec::{Decoder, damaged};
 use crate::base::error::{Error, Result};
 use crate::batch::answer::Answer;
-use crate::corrupt;
 use crate::input::chunks::ChunkStream;
 use crate::lookup::block::Block;
 use crate::model::rows::RowSink;
-use crate::model::{Scorer, Sink};
+use crate::model::{Scorer, Sink, vectors};
 use crate::output::writer::LineWriter;
 use crate::spec::Scoring;
 use crate::streaming::steps::Step;
@@ -21,9 +21,15 @@ use crate::streaming::steps::agreement::{Checker, intercept_in};
 use crate::streaming::steps::groups::{Groups, unsorted};
 use crate::streaming::steps::input::read_joined;
 use crate::streaming::wire::batched::{self as wire, Joined, Part};
+use crate::{corrupt, resource};
 
 pub fn sum<S: Sink>(step: &Step, input: &mut ChunkStream, scorer: &mut Scorer<S>, out: &mut LineWriter) -> Result<()> {
     let scoring = &step.scoring;
+    if vectors::memory(scoring) > step.resources.workspace {
+        let needed = Size(vectors::memory(scoring));
+        return Err(resource!("adding up the vectors may take {needed}; raise --memory, or pool fewer slots")
+            .with_option("--memory"));
+    }
     let mut groups = Groups::default();
     let mut buffer = Vec::new();
     let mut arrived = Arrived::new(step);
@@ -103,7 +109,7 @@ struct Arrived<'a> {
 
 impl<'a> Arrived<'a> {
     fn new(step: &'a Step) -> Self {
-        let answers = BlockAnswers::new(step.scoring.shape, &step.resources);
+        let answers = BlockAnswers::new(&step.scoring, &step.resources);
         Arrived { answer_lines: BTreeMap::new(), answers, requests: 0, parts: BTreeMap::new(), parts_expected: 0 }
     }
 
