@@ -67,5 +67,5 @@ def test_pool_gives_exact_sums(logs, machine, combine):
 
 def test_a_list_of_the_wrong_length_is_refused(logs):
     table = pa.table({"feature": ["price", "tags=sport"], "weight": [1.0, 1.0], "vector": [[1.0, 2.0], [1.0]]})
-    with pytest.raises(wj.DataError, match="<weights>.*2"):
+    with pytest.raises(wj.DataError, match=r"<weights>.*2"):
         wj.score(logs, table, factors=2, **ROLES)
