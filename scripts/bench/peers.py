@@ -16,6 +16,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+# DuckDB's estimate for the unnested side is too low, so left alone it builds on the larger side.
+KEEP_JOIN_ORDER = "SET disabled_optimizers='build_side_probe_side,join_order'"
+
 
 def has_numeric_features(weights: Path) -> bool:
     with weights.open() as stream:
@@ -49,8 +52,7 @@ def duckdb_lines(instances: Path) -> str:
 def duckdb(instances: Path, weights: Path, output: Path, memory: int | None, temp: str) -> None:
     key = "UBIGINT" if has_numeric_features(weights) else "VARCHAR"
     db = connect_duckdb(temp, memory)
-    # Its estimate for the unnested side is too low, so left alone it builds on the larger side.
-    db.execute("SET disabled_optimizers='build_side_probe_side,join_order'")
+    db.execute(KEEP_JOIN_ORDER)
     db.execute(f"""
         COPY (
             WITH lines AS ({duckdb_lines(instances)}), tokens AS (

@@ -19,9 +19,9 @@ import report
 from contenders import CONTENDERS, HERE
 from measure import Command, measure, warm
 from race import OURS, names_among
-from tables import FULL_ROWS, WORKLOAD, generate, tables
+from tables import WORKLOAD, add_workload_arguments, generate, tables
 
-from run import argument_parser, at_least, build, exit_with, progress
+from run import argument_parser, build, exit_with, progress
 
 BUILD = "index"
 IDLE = "idle"
@@ -81,16 +81,7 @@ def to_markdown(folder: Path, times: Mapping[str, list[float]], runs: int) -> st
 
 def parse_arguments() -> argparse.Namespace:
     parser = argument_parser(__doc__)
-    parser.add_argument(
-        "--rows",
-        type=at_least(1),
-        default=FULL_ROWS,
-        metavar="N",
-        help=f"instances to generate; the weights grow in proportion (default: {FULL_ROWS})",
-    )
-    parser.add_argument(
-        "--check-every", type=at_least(1), default=100, metavar="N", help="check 1 row in N (default: 100)"
-    )
+    add_workload_arguments(parser)
     parser.add_argument(
         "--joins", type=names_among(JOINS), default=list(JOINS), metavar="NAME,...", help=f"of {', '.join(JOINS)}"
     )

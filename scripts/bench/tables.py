@@ -136,8 +136,7 @@ def to_markdown(folder: Path, results: Mapping[str, Series], runs: int) -> str:
     return "\n".join([*results_table(f"{size / 1e6:.0f} MB of Parquet", rows), "", method, *machine.lines()])
 
 
-def parse_arguments() -> argparse.Namespace:
-    parser = argument_parser(__doc__)
+def add_workload_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--rows",
         type=at_least(1),
@@ -146,6 +145,11 @@ def parse_arguments() -> argparse.Namespace:
         help=f"instances to generate; the weights grow in proportion (default: {FULL_ROWS})",
     )
     parser.add_argument("--check-every", type=at_least(1), default=100, metavar="N", help="check 1 row in N (default: 100)")
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argument_parser(__doc__)
+    add_workload_arguments(parser)
     parser.add_argument(
         "--only", type=names_among(ENTRANTS), default=ENTRANTS, metavar="NAME,...", help=f"of {', '.join(ENTRANTS)}"
     )

@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from peers import connect_duckdb, duckdb_lines, literal
+from peers import KEEP_JOIN_ORDER, connect_duckdb, duckdb_lines, literal
 from vector_workload import FACTORS, TSV
 
 
@@ -21,8 +21,7 @@ def duckdb(instances: Path, table: Path, output: Path, memory_mib: int | None) -
     squares_of_sums = " + ".join(f"pow(sum({name}), 2)" for name in FACTORS)
     with tempfile.TemporaryDirectory() as temp:
         db = connect_duckdb(temp, memory_mib)
-        # Its estimate for the unnested side is too low, so left alone it builds on the larger side.
-        db.execute("SET disabled_optimizers='build_side_probe_side,join_order'")
+        db.execute(KEEP_JOIN_ORDER)
         db.execute(f"""
             COPY (
                 WITH lines AS ({duckdb_lines(instances)}), tokens AS (

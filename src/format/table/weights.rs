@@ -60,13 +60,7 @@ impl WeightColumns {
                 feature,
                 weight,
                 vector,
-                may_have_vectors: layout.weight_column.is_none()
-                    && file.columns().iter().any(|column| {
-                        column
-                            .type_name
-                            .as_deref()
-                            .is_some_and(|name| name.starts_with("List") && name.contains("Float"))
-                    }),
+                may_have_vectors: layout.weight_column.is_none() && lists(file).any(|(_, kind)| kind.contains("Float")),
                 job_lacks_intercept: scoring.lacks_intercept() && !lacks_weights,
             }),
             _ => Err(bad_data!(
@@ -83,16 +77,19 @@ impl WeightColumns {
     }
 }
 
+/// The position and the type of each column of lists.
+fn lists(file: &dyn ParquetFile) -> impl Iterator<Item = (usize, &str)> {
+    let types = file.columns().iter().map(|column| column.type_name.as_deref().unwrap_or_default());
+    types.enumerate().filter(|(_, kind)| kind.starts_with("List"))
+}
+
 /// The column of vectors. A file may have none, since one of the job's two models may have none.
 fn find_vectors(file: &dyn ParquetFile, scoring: &Scoring, names: &[&[u8]]) -> Result<Option<usize>> {
-    let has_lists =
-        |&position: &usize| file.columns()[position].type_name.as_ref().is_some_and(|name| name.starts_with("List"));
-    let lists = || (0..names.len()).filter(has_lists);
-    if lists().next().is_none() {
+    if lists(file).next().is_none() {
         return Ok(None);
     }
     let given = find_given(&scoring.vectors.column, names, "--vector-column")?;
-    Ok(given.or_else(|| position_of(b"vector", names).ok()).or_else(|| only(lists())))
+    Ok(given.or_else(|| position_of(b"vector", names).ok()).or_else(|| only(lists(file).map(|(position, _)| position))))
 }
 
 fn no_vectors() -> Error {

@@ -24,7 +24,7 @@ use crate::input::words::{ScanBuffer, Words, filled_lines, line_around};
 use crate::spec::weights::Separator;
 
 /// The buffer of copied names shrinks to this after a long line.
-const KEPT_NAME_BYTES: usize = 256 * KIB;
+pub(super) const KEPT_NAME_BYTES: usize = 256 * KIB;
 
 /// What trainers call the intercept's row.
 const INTERCEPT_NAMES: [&str; 4] = ["bias", "intercept", "(intercept)", "__bias__"];

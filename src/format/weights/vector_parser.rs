@@ -6,9 +6,9 @@
 use std::ops::Range;
 
 use super::layout::{Decimal, Layout, Row};
-use super::parser::line_at;
+use super::parser::{KEPT_NAME_BYTES, line_at};
 use super::vector_rules::{Checked, VectorRules};
-use crate::base::budget::{KIB, recycle};
+use crate::base::budget::recycle;
 use crate::base::error::Result;
 use crate::base::number::parse_finite_at;
 use crate::base::span::Span;
@@ -18,9 +18,6 @@ use crate::format::reader::TakeWeights;
 use crate::input::chunks::Chunk;
 use crate::input::words::{ScanBuffer, Words};
 use crate::spec::weights::Separator;
-
-/// The buffer of copied names shrinks to this after a long line.
-const KEPT_NAME_BYTES: usize = 256 * KIB;
 
 #[derive(Default)]
 pub struct VectorParser {

@@ -179,32 +179,30 @@ impl VectorRules {
     /// As [`Layout::read`], and it appends the row's vector to `vectors`.
     pub fn read<'a>(&self, layout: &Layout, line: &'a [u8], vectors: &mut Vec<f64>) -> Checked<Option<Row<'a>>> {
         let start = vectors.len();
-        let cells = || cells_of(layout, line);
         let mut row = match layout.read(line) {
             Ok(None) => return Ok(None),
             Ok(Some(row)) => row,
-            Err(reason) => {
-                // With no weights, a short row may lack even the number that stands in for one.
-                let lacks_number =
-                    cells().skip(layout.columns.weight).all(|cell| cell.is_ok_and(|cell| cell.is_empty()));
-                match cells().nth(layout.columns.feature) {
-                    Some(Ok(name)) if self.lacks_weights && lacks_number && !name.is_empty() => {
-                        Row { name, weight: 0.0 }
-                    }
-                    // The bad number is then no weight, and `reason` would call it one.
-                    Some(Ok(name)) if self.lacks_weights && !name.is_empty() => {
-                        return self.read_numbers(layout, cells(), vectors).and(Err(reason));
-                    }
-                    _ => return Err(reason),
-                }
-            }
+            Err(reason) if self.lacks_weights => self.read_without_first_number(layout, line, reason)?,
+            Err(reason) => return Err(reason),
         };
-        self.read_numbers(layout, cells(), vectors)?;
+        self.read_numbers(layout, cells_of(layout, line), vectors)?;
         self.complete(&row.name, vectors, start)?;
         if self.lacks_weights {
             row.weight = 0.0;
         }
         Ok(Some(row))
+    }
+
+    /// With no weights, a short row may lack even the number that stands in for one, which `layout` gave as a `reason`.
+    fn read_without_first_number<'a>(&self, layout: &Layout, line: &'a [u8], reason: String) -> Checked<Row<'a>> {
+        let cells = || cells_of(layout, line);
+        let name = cells().nth(layout.columns.feature).and_then(|cell| cell.ok()).filter(|name| !name.is_empty());
+        let Some(name) = name else { return Err(reason) };
+        if cells().skip(layout.columns.weight).all(|cell| cell.is_ok_and(|cell| cell.is_empty())) {
+            return Ok(Row { name, weight: 0.0 });
+        }
+        // A bad number is no weight here, and `reason` would call it one.
+        self.read_numbers(layout, cells(), &mut Vec::new()).and(Err(reason))
     }
 
     /// Empty cells at the end only pad a short row.
