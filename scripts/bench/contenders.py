@@ -80,7 +80,8 @@ def check_metrics(job: Job) -> str:
 def check_explanation(job: Job) -> str:
     explained = json.loads(job.output.read_bytes())["instances"]
     instance, rows = job.temp / "instance.txt", job.temp / "rows.tsv"
-    instance.write_bytes(next(oracle.lines(job.data.instances)))
+    start = f"{FIRST_ID} ".encode()
+    instance.write_bytes(next(line for line in oracle.lines(job.data.instances) if line.startswith(start)))
     rows.write_text("".join(f"{one['id']}\t{one['score']!r}\n" for one in explained))
     ask_oracle(instance, job.data.weights, rows, every=1)
     return "exact total"

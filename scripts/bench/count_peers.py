@@ -6,6 +6,7 @@
 The rows are in no order. Each engine gets its best case: all-digit features are grouped as integers.
 """
 
+import itertools
 import sys
 import tempfile
 from pathlib import Path
@@ -14,8 +15,9 @@ from peers import connect_duckdb, duckdb_lines, literal
 
 
 def has_numeric_features(instances: Path) -> bool:
-    with instances.open() as stream:
-        return stream.readline().split()[3].split(":")[0].isdigit()
+    with instances.open("rb") as stream:
+        tokens = (token for line in itertools.islice(stream, 100) for token in line.split()[3:])
+        return all(token.split(b":")[0].isdigit() for token in tokens)
 
 
 def duckdb(instances: Path, output: Path, memory: int | None, temp: str) -> None:

@@ -5,9 +5,10 @@
 
 DIR holds instances.txt and weights.txt. ENGINE is one of duckdb, polars, datafusion, spark
 (each a Python package), or awk, which keeps the table in memory. MEMORY_MB sets the engine's own memory
-limit, where it has one. Each engine gets its best case: all-digit features join as integers.
+limit, where it has one. Each engine gets its best case: features join as integers if all are digits.
 """
 
+import itertools
 import os
 import subprocess
 import sys
@@ -21,8 +22,9 @@ KEEP_JOIN_ORDER = "SET disabled_optimizers='build_side_probe_side,join_order'"
 
 
 def has_numeric_features(weights: Path) -> bool:
-    with weights.open() as stream:
-        return stream.readline().split("\t")[0].isdigit()
+    """Judges by the first names, since the generator scatters every kind of name through the file."""
+    with weights.open("rb") as stream:
+        return all(line.split(b"\t")[0].isdigit() for line in itertools.islice(stream, 1000))
 
 
 def literal(path: Path | str) -> str:

@@ -166,9 +166,7 @@ def pooling_table(data: Dataset, results: Mapping[str, Result]) -> list[str]:
 def parse_arguments() -> argparse.Namespace:
     parser = argument_parser(__doc__)
     # The peers join the features as integers.
-    parser.add_argument(
-        "workload", choices=[name for name, workload in WORKLOADS.items() if "names" not in workload.options]
-    )
+    parser.add_argument("workload", choices=[name for name, workload in WORKLOADS.items() if workload.has_signs])
     parser.add_argument("--pool", action="store_true", help="time `pool` in place of the factorization machine")
     parser.add_argument(
         "--only", type=names_among(ENTRANTS),

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 GENERATOR = Path(__file__).resolve().with_name("workload.rs")
@@ -21,6 +21,11 @@ class Workload:
     check_every: int = 97
     """The oracle compares the sum of one instance in this many."""
 
+    @property
+    def has_signs(self) -> bool:
+        """Whether every name is a 64-bit integer."""
+        return not {"names", "mixed"} & set(self.options)
+
 
 WORKLOADS = {
     workload.name: workload
@@ -29,9 +34,18 @@ WORKLOADS = {
         Workload("small", 200_000, 2_000_000),
         Workload("large", 2_000_000, 30_000_000),
         Workload("flat", 2_000_000, 30_000_000, ("flat", "names"), duckdb_limit_mib=512),
+        Workload("sorted", 2_000_000, 30_000_000, ("sorted",), duckdb_limit_mib=512),
+        Workload("shuffled", 2_000_000, 30_000_000, ("shuffled",), duckdb_limit_mib=512),
+        Workload("varied", 2_000_000, 30_000_000, ("varied", "mixed"), duckdb_limit_mib=512),
         Workload("huge", 5_000_000, 105_000_000, duckdb_limit_mib=1024),
         Workload("vectors", 1_000_000, 15_000_000, duckdb_limit_mib=512),
     )
+}
+# Each shape has a tiny copy, for trying the scripts.
+WORKLOADS |= {
+    f"tiny-{workload.name}": replace(WORKLOADS["tiny"], name=f"tiny-{workload.name}", options=workload.options)
+    for workload in WORKLOADS.values()
+    if workload.options
 }
 
 
