@@ -22,9 +22,9 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from contenders import HERE, Job, check_exact, check_row_count
-from measure import Command, Failure, measure
+from measure import Command, Failure, measure, progress
 from report import Machine
-from run import exit_with, progress
+from run import exit_with
 from workloads import WORKLOADS, Dataset
 
 REDUCERS = 2

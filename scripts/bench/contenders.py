@@ -29,7 +29,7 @@ class Role(Enum):
 
 @dataclass(frozen=True)
 class Job:
-    """The paths of one run. `temp` is an empty folder, and `output` does not exist yet."""
+    """The paths of one run. `temp` is a folder for scratch files."""
 
     data: Dataset
     executables: Path

@@ -17,9 +17,9 @@ from pathlib import Path
 
 import report
 from contenders import HERE, into
-from measure import Command, Failure, measure, warm
-from run import argument_parser, at_least, build, dataset, exit_with, progress
-from workloads import WORKLOADS, Dataset
+from measure import Command, Failure, measure, progress, warm
+from run import argument_parser, at_least, build, dataset, exit_with
+from workloads import WORKLOADS, generating
 
 SCORE = "score"
 EVALUATE = "evaluate"
@@ -30,10 +30,9 @@ BREAKDOWNS = ["--group-by", "slot:24", "--slice-by", "slot:8", "--slice-by", "sl
 
 def write_baseline(weights: Path, baseline: Path) -> None:
     """Another model of the same size: every third weight has the other sign."""
-    with weights.open("rb") as lines, baseline.with_suffix(".part").open("wb") as out:
+    with generating(baseline) as staging, weights.open("rb") as lines, (staging / baseline.name).open("wb") as out:
         for number, line in enumerate(lines):
             out.write(line if number % 3 else line.replace(b"\t", b"\t-").replace(b"\t--", b"\t"))
-    baseline.with_suffix(".part").rename(baseline)
 
 
 def check(ours: dict[str, float], interval: dict[str, float], theirs: dict[str, float]) -> str:

@@ -11,15 +11,16 @@ DIR if it is absent. The exit status is 1 if a run fails, or if the package give
 import hashlib
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import oracle
 import report
 from contenders import HERE
-from measure import Command, Failure, Sample, Series, measure, warm
+from measure import Command, Failure, Series, measure, progress, warm
 from workloads import WORKLOADS, Dataset
 
-from run import argument_parser, build, dataset, exit_with, progress
+from run import argument_parser, build, dataset, exit_with
 
 TITLES = {
     "command": "`local-runner score`",
@@ -48,7 +49,7 @@ def run_once(form: str, series: Series, data: Dataset, runner: Path) -> None:
         else:
             call: Command = [sys.executable, HERE / "library_call.py", form, *data.files, output, seconds]
             process, _ = measure(call, {"TMPDIR": scratch})
-            sample = Sample(float(seconds.read_text()), process.peak_mib)
+            sample = replace(process, seconds=float(seconds.read_text()))
         series.check = series.check or digest(output)
     series.samples.append(sample)
 

@@ -18,12 +18,11 @@ from pathlib import Path
 import report
 from contenders import HERE
 from lookup_peers import BATCHES, STORES
-from measure import Command, Failure, measure, warm
-from peers import has_numeric_features
+from measure import Command, Failure, measure, progress, warm
 from race import OURS
-from workloads import WORKLOADS, Dataset
+from workloads import WORKLOADS, Dataset, generating
 
-from run import argument_parser, build, dataset, exit_with, progress
+from run import argument_parser, build, dataset, exit_with
 
 PEERS: Command = [sys.executable, HERE / "lookup_peers.py"]
 KINDS = (OURS, *STORES)
@@ -35,17 +34,14 @@ def store(data: Dataset, kind: str) -> Path:
 
 
 def build_store(data: Dataset, kind: str, executables: Path | None) -> None:
-    """Writes the store aside and then moves it in, so that an interrupted run leaves no half store."""
     target = store(data, kind)
-    progress(f"building {target}")
-    with tempfile.TemporaryDirectory(prefix=".generating-", dir=data.folder) as staging:
-        draft = Path(staging, target.name)
+    with generating(target) as staging:
+        draft = staging / target.name
         if kind == OURS:
             runner = (executables or build()).resolve() / "local-runner"
             measure([runner, "index", "--weights", data.weights, "--output", draft, "--temp-dir", staging], {})
         else:
             measure([*PEERS, "build", kind, data.weights, draft], {})
-        draft.rename(target)
 
 
 def compare(data: Dataset, rows: int, runs: int) -> list[str]:
@@ -73,7 +69,7 @@ def main() -> None:
     parser.add_argument("workload", choices=WORKLOADS)
     arguments = parser.parse_args()
     data = dataset(arguments.dir, arguments.workload)
-    if not has_numeric_features(data.weights):
+    if not data.workload.has_signs:
         raise Failure("the stores need a workload whose features are integers")
     for kind in KINDS:
         if not store(data, kind).exists():

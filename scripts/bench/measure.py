@@ -1,4 +1,4 @@
-"""Wall time and peak resident size of whole processes."""
+"""Wall time, CPU time and peak resident size of whole processes."""
 
 import os
 import statistics
@@ -24,6 +24,9 @@ class Failure(Exception):
 class Sample:
     seconds: float
     peak_mib: float
+    cpu_seconds: float
+    spilled_bytes: int = 0
+    """Known only where weightjoin writes an output directory, whose summary has it."""
 
 
 @dataclass
@@ -33,16 +36,23 @@ class Series:
     samples: list[Sample] = field(default_factory=list)
     check: str | None = None
     failure: str | None = None
-    notes: list[str] = field(default_factory=list)
+    log: str = ""
+    """What the last run printed."""
 
     def summary(self) -> Sample | None:
-        """The median time and the highest peak."""
+        """The median times, the highest peak and the largest spill."""
         if self.failure is not None or not self.samples:
             return None
         return Sample(
             statistics.median(sample.seconds for sample in self.samples),
             max(sample.peak_mib for sample in self.samples),
+            statistics.median(sample.cpu_seconds for sample in self.samples),
+            max(sample.spilled_bytes for sample in self.samples),
         )
+
+
+def progress(message: str) -> None:
+    print(message, file=sys.stderr)
 
 
 def warm(files: Iterable[Path]) -> None:
@@ -78,4 +88,4 @@ def measure(command: Command, environment: Mapping[str, str]) -> tuple[Sample, s
     if code != 0:
         sys.stderr.write(printed)
         raise Failure(f"exit status {code}" if code > 0 else f"killed by signal {-code}")
-    return Sample(seconds, usage.ru_maxrss * MAXRSS_UNIT / MIB), printed
+    return Sample(seconds, usage.ru_maxrss * MAXRSS_UNIT / MIB, usage.ru_utime + usage.ru_stime), printed

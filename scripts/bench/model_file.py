@@ -20,8 +20,8 @@ from pathlib import Path
 
 import report
 from contenders import CONTENDERS, HERE
-from measure import Command, Failure, Series, measure, warm
-from run import argument_parser, build, dataset, exit_with, progress
+from measure import Command, Failure, Series, measure, progress, warm
+from run import argument_parser, build, dataset, exit_with
 from workloads import WORKLOADS, Dataset
 
 SMALL_BATCH = 1000

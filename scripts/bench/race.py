@@ -1,7 +1,6 @@
 """Times commands that must all write the same rows, in any order, and reports them as a Markdown table."""
 
 import argparse
-import tempfile
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +8,8 @@ from pathlib import Path
 import oracle
 import report
 from contenders import CONTENDERS
-from measure import Command, Failure, Series, measure, warm
-from run import progress
+from measure import Command, Series, progress
+from turns import Trial, take_turns
 
 OURS = "weightjoin"
 
@@ -30,12 +29,9 @@ class Race:
     runs: int
 
     def run(self) -> int:
-        """Runs the entrants in turns, so that a slow spell of the machine falls on them all. Returns the exit status."""
-        results = {name: Series() for name in self.entrants}
-        for run in range(1, self.runs + 1):
-            for name, series in results.items():
-                if series.failure is None:
-                    progress(f"run {run} of {self.runs}, {name}: {self.run_once(self.entrants[name], series)}")
+        """Returns the exit status."""
+        trials = {name: Trial(entrant.command, [self.source], digest) for name, entrant in self.entrants.items()}
+        results = take_turns(trials, self.source.parent, self.runs)
         print(self.to_markdown(results))
         ours = results[OURS]
         others = [series for series in results.values() if series is not ours]
@@ -44,22 +40,6 @@ class Race:
             progress("the peers do not confirm weightjoin's rows")
             return 1
         return 0
-
-    def run_once(self, entrant: Entrant, series: Series) -> str:
-        """Adds a run to the series, digests the output if it is the first, and returns a line for the progress log."""
-        with tempfile.TemporaryDirectory(prefix=".run-", dir=self.source.parent) as scratch:
-            output = Path(scratch, "output.tsv")
-            temp = Path(scratch, "temp")
-            temp.mkdir()
-            warm([self.source])
-            try:
-                sample, _ = measure(entrant.command(output, temp), {"TMPDIR": str(temp)})
-            except Failure as failure:
-                series.failure = str(failure)
-                return f"failed: {failure}"
-            series.check = series.check or digest(output)
-        series.samples.append(sample)
-        return f"{sample.seconds:.2f} s, {sample.peak_mib:.0f} MiB"
 
     def to_markdown(self, results: Mapping[str, Series]) -> str:
         size = f"{self.source.stat().st_size / 1e6:.0f} MB of text"

@@ -86,7 +86,7 @@ def tabulate(workload: Workload, results: Mapping[Contender, Series]) -> Table:
             samples=series.samples,
             check=series.check,
             failure=series.failure,
-            notes=series.notes,
+            notes=contender.notes(series.log),
         )
         for contender, series in results.items()
     ]

@@ -12,20 +12,16 @@ import argparse
 import json
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import report
 from contenders import CONTENDERS, Contender, Job, Role
-from measure import Failure, Series, measure, warm
+from measure import Failure
+from turns import Trial, take_turns
 from workloads import WORKLOADS, Dataset
 
 PROJECT = Path(__file__).resolve().parents[2]
-
-
-def progress(message: str) -> None:
-    print(message, file=sys.stderr)
 
 
 def exit_with(main: Callable[[], int | None]) -> None:
@@ -70,38 +66,21 @@ def dataset(folder: Path, workload: str) -> Dataset:
     """Generates the workload in `folder` if it is absent."""
     data = Dataset(WORKLOADS[workload], folder.resolve() / workload)
     if not data.exists():
-        progress(f"generating {data.folder}")
         data.generate()
     return data
 
 
-def run_once(contender: Contender, series: Series, data: Dataset, executables: Path) -> str:
-    """Adds a run to the series, checks the output if it is the first, and returns a line for the progress log."""
-    # Beside the inputs, so that every contender spills to one disk, and not to a /tmp that may be held in memory.
-    with tempfile.TemporaryDirectory(prefix=".run-", dir=data.folder.parent) as scratch:
-        job = Job(data, executables, output=Path(scratch, "output.tsv"), temp=Path(scratch, "temp"))
-        job.temp.mkdir()
-        warm(data.files)
-        try:
-            sample, log = measure(contender.command(job), {"TMPDIR": str(job.temp)})
-            series.check = series.check or contender.check(job)
-        except Failure as failure:
-            series.failure = str(failure)
-            return f"failed: {failure}"
-    series.samples.append(sample)
-    series.notes = contender.notes(log)
-    return f"{sample.seconds:.2f} s, {sample.peak_mib:.0f} MiB"
+def trial(contender: Contender, data: Dataset, executables: Path) -> Trial:
+    return Trial(
+        command=lambda output, temp: contender.command(Job(data, executables, output, temp)),
+        inputs=data.files,
+        check=lambda output: contender.check(Job(data, executables, output, temp=output.parent)),
+    )
 
 
 def race(contenders: Sequence[Contender], data: Dataset, executables: Path, runs: int) -> report.Table:
-    """Runs the contenders in turns, so that a slow spell of the machine falls on them all."""
-    results = {contender: Series() for contender in contenders}
-    for run in range(1, runs + 1):
-        for contender, series in results.items():
-            if series.failure is None:
-                outcome = run_once(contender, series, data, executables)
-                progress(f"{data.workload.name}, run {run} of {runs}, {contender.name}: {outcome}")
-    return report.tabulate(data.workload, results)
+    results = take_turns({each.name: trial(each, data, executables) for each in contenders}, data.folder, runs)
+    return report.tabulate(data.workload, {each: results[each.name] for each in contenders})
 
 
 def contender_list(text: str) -> list[Contender]:

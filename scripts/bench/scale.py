@@ -14,8 +14,8 @@ import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from measure import Failure, measure
-from run import build, exit_with, progress
+from measure import Failure, measure, progress
+from run import build, exit_with
 
 INSTANCES, WEIGHTS = 50_000, 1_000_000
 DELTA_WEIGHTS = 10_000

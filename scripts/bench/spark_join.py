@@ -17,11 +17,11 @@ from pathlib import Path
 
 import report
 from contenders import CONTENDERS, HERE
-from measure import Command, measure, warm
+from measure import Command, measure, progress, warm
 from race import OURS, names_among
-from tables import WORKLOAD, add_workload_arguments, generate, tables
+from tables import ROLES, WORKLOAD, add_workload_arguments, generate, tables
 
-from run import argument_parser, build, exit_with, progress
+from run import argument_parser, build, exit_with
 
 BUILD = "index"
 IDLE = "idle"
@@ -30,8 +30,7 @@ TITLES = {OURS: "`wj.spark.score`", BUILD: "Building its model file", IDLE: "An 
 
 
 def build_model(runner: Path, weights: Path, model: Path) -> float:
-    roles = ["--id-column", "id", "--categorical", "C*", "--numeric", "I*"]
-    command: Command = [runner, "index", "--weights", weights, *roles, "--output", model, "--memory", "256M"]
+    command: Command = [runner, "index", "--weights", weights, *ROLES, "--output", model, "--memory", "256M"]
     warm([weights])
     return measure(command, {"TMPDIR": str(model.parent)})[0].seconds
 

@@ -9,22 +9,24 @@ The exit status is 1 if weightjoin fails or gives a wrong answer. A peer that fa
 """
 
 import argparse
-import os
 import subprocess
 import sys
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import report
 from contenders import CONTENDERS, HERE
-from measure import Command, Failure, Series, measure, warm
+from measure import Command, Failure, Series
 from race import OURS, cells, names_among, results_table
-from run import argument_parser, at_least, build, exit_with, progress
+from run import argument_parser, at_least, build, exit_with
+from turns import Trial, take_turns
+from workloads import generating
 
 WORKLOAD: Command = [sys.executable, HERE / "table_workload.py"]
 FULL_ROWS = 4_000_000
+ROLES = ("--id-column", "id", "--categorical", "C*", "--numeric", "I*")
 
 
 @dataclass(frozen=True)
@@ -53,17 +55,12 @@ def tables(folder: Path, file_format: str) -> tuple[Path, Path]:
 
 
 def generate(folder: Path, file_format: str, rows: int) -> None:
-    """Does nothing if the tables exist. It uses a process of its own, whose size would count towards every peak."""
+    """Does nothing if the tables exist."""
     if all(file.exists() for file in tables(folder, file_format)):
         return
-    progress(f"generating {file_format} in {folder}")
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".generating-", dir=folder) as staging:
-        arguments = [staging, str(rows), str(rows / FULL_ROWS)] if file_format == "parquet" else [str(folder), staging]
+    with generating(*tables(folder, file_format)) as staging:
+        arguments: Command = [staging, str(rows), str(rows / FULL_ROWS)] if file_format == "parquet" else [folder, staging]
         subprocess.run([*WORKLOAD, file_format, *arguments], check=True)
-        for draft in tables(Path(staging), file_format):
-            draft.rename(folder / draft.name)
-    os.sync()
 
 
 @dataclass(frozen=True)
@@ -82,9 +79,7 @@ class Race:
             self.executables / "local-runner", "score",
             "--instances", instances,
             "--weights", weights,
-            "--id-column", "id",
-            "--categorical", "C*",
-            "--numeric", "I*",
+            *ROLES,
             "--output-format", entrant.file_format,
             *(["--header"] if entrant.file_format == "csv" else []),
             "--memory", f"{entrant.limit_mib}M",
@@ -98,30 +93,12 @@ class Race:
             raise Failure("the oracle rejects the output")
         return demand if self.check_every == 1 else f"{demand} (1 row in {self.check_every})"
 
-    def run_once(self, entrant: Entrant, series: Series) -> str:
-        """Adds a run to the series, checks the output if it is the first, and returns a line for the progress log."""
-        with tempfile.TemporaryDirectory(prefix=".run-", dir=self.folder) as scratch:
-            output = Path(scratch, "output")
-            temp = Path(scratch, "temp")
-            temp.mkdir()
-            warm(tables(self.folder, entrant.file_format))
-            try:
-                sample, _ = measure(self.command(entrant, output, temp), {"TMPDIR": str(temp)})
-                series.check = series.check or self.check(entrant, output)
-            except Failure as failure:
-                series.failure = str(failure)
-                return f"failed: {failure}"
-        series.samples.append(sample)
-        return f"{sample.seconds:.2f} s, {sample.peak_mib:.0f} MiB"
+    def trial(self, entrant: Entrant) -> Trial:
+        inputs = tables(self.folder, entrant.file_format)
+        return Trial(partial(self.command, entrant), inputs, partial(self.check, entrant))
 
     def run(self, names: Sequence[str], runs: int) -> dict[str, Series]:
-        """Runs the entrants in turns, so that a slow spell of the machine falls on them all."""
-        results = {name: Series() for name in names}
-        for run in range(1, runs + 1):
-            for name, series in results.items():
-                if series.failure is None:
-                    progress(f"run {run} of {runs}, {name}: {self.run_once(ENTRANTS[name], series)}")
-        return results
+        return take_turns({name: self.trial(ENTRANTS[name]) for name in names}, self.folder, runs)
 
 
 def to_markdown(folder: Path, results: Mapping[str, Series], runs: int) -> str:

@@ -9,28 +9,27 @@ The exit status is 1 unless weightjoin's rows are those of every peer that finis
 """
 
 import argparse
-import os
 import subprocess
 import sys
-import tempfile
 from functools import partial
 from pathlib import Path
 
 from contenders import HERE
 from measure import Command
 from race import OURS, Entrant, Race, names_among
-from run import argument_parser, at_least, build, exit_with, progress
+from run import argument_parser, at_least, build, exit_with
+from workloads import generating
 
 LIMIT_MIB = 256
+FULL_MEGABYTES = 200
+JOB = ("top", "--ngrams", "3", "-n", "3")
 PEER_LIMITS = {"duckdb": None, "pipe": LIMIT_MIB}
 
 
 def ours(executables: Path, text: Path, output: Path, temp: Path) -> Command:
     return [
-        executables / "local-runner", "top",
+        executables / "local-runner", *JOB,
         "--input", text,
-        "--ngrams", "3",
-        "-n", "3",
         "--memory", f"{LIMIT_MIB}M",
         "--output", output,
         "--temp-dir", temp,
@@ -41,20 +40,20 @@ def peer(name: str, text: Path, output: Path, _temp: Path) -> Command:
     return [sys.executable, HERE / "top_peers.py", name, text, output]
 
 
-def generate(text: Path, megabytes: int) -> None:
-    """In a process of its own, whose size would otherwise count towards every peak."""
-    progress(f"generating {text}")
-    text.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".generating-", dir=text.parent) as staging:
-        draft = Path(staging, text.name)
-        subprocess.run([sys.executable, HERE / "text.py", draft, str(megabytes)], check=True)
-        draft.rename(text)
-    os.sync()
+def generate(folder: Path, megabytes: int) -> Path:
+    """Returns the text in `folder`, which it writes if it is absent."""
+    text = folder / "text.txt"
+    if not text.exists():
+        with generating(text) as staging:
+            subprocess.run([sys.executable, HERE / "text.py", staging / text.name, str(megabytes)], check=True)
+    return text
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argument_parser(__doc__)
-    parser.add_argument("--megabytes", type=at_least(1), default=200, metavar="N", help="of text to generate (default: 200)")
+    parser.add_argument(
+        "--megabytes", type=at_least(1), default=FULL_MEGABYTES, metavar="N", help="of text (default: %(default)s)"
+    )
     parser.add_argument(
         "--peers", type=names_among(PEER_LIMITS), default=PEER_LIMITS, metavar="NAME,...", help="(default: duckdb,pipe)"
     )
@@ -64,9 +63,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     arguments = parse_arguments()
     executables = (arguments.bin or build()).resolve()
-    text = arguments.dir.resolve() / "text.txt"
-    if not text.exists():
-        generate(text, arguments.megabytes)
+    text = generate(arguments.dir.resolve(), arguments.megabytes)
     entrants = {OURS: Entrant(partial(ours, executables, text), LIMIT_MIB)}
     entrants |= {name: Entrant(partial(peer, name, text), PEER_LIMITS[name]) for name in arguments.peers}
     return Race(text, entrants, arguments.runs).run()

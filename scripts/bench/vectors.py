@@ -10,22 +10,21 @@ The exit status is 1 if weightjoin fails or gives a wrong answer. A peer that fa
 """
 
 import argparse
-import json
-import os
 import subprocess
 import sys
-import tempfile
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import report
 from contenders import CONTENDERS, HERE
-from measure import Command, Failure, Series, measure, warm
+from measure import Command, Failure, Series
 from race import OURS, cells, names_among, results_table
-from run import argument_parser, build, dataset, exit_with, progress
+from run import argument_parser, build, dataset, exit_with
+from turns import Trial, take_turns
 from vector_workload import FACTORS, SLOTS
-from workloads import WORKLOADS, Dataset
+from workloads import WORKLOADS, Dataset, generating
 
 WORKLOAD: Command = [sys.executable, HERE / "vector_workload.py"]
 
@@ -48,29 +47,18 @@ POOLERS = {f"pool-{dimensions}": Entrant(OURS, limit_mib=256, dimensions=dimensi
 ENTRANTS = SCORERS | POOLERS
 
 
-@dataclass
-class Result:
-    series: Series = field(default_factory=Series)
-    spilled_bytes: int = 0
-    """The most of any run. Only weightjoin reports it."""
-
-
 def table_of(data: Dataset, entrant: Entrant) -> Path:
     return data.folder / (f"embeddings-{entrant.dimensions}.txt" if entrant.dimensions else "factors.txt")
 
 
 def generate(data: Dataset, entrant: Entrant) -> None:
-    """Does nothing if the table exists. It uses a process of its own, whose size would count towards every peak."""
+    """Does nothing if the table exists."""
     table = table_of(data, entrant)
     if table.exists():
         return
-    progress(f"generating {table}")
-    with tempfile.TemporaryDirectory(prefix=".generating-", dir=data.folder) as staging:
-        draft = Path(staging, table.name)
+    with generating(table) as staging:
         kind, *size = ["embeddings", str(entrant.dimensions)] if entrant.dimensions else ["factors"]
-        subprocess.run([*WORKLOAD, kind, data.folder, draft, *size], check=True)
-        draft.rename(table)
-    os.sync()
+        subprocess.run([*WORKLOAD, kind, data.folder, staging / table.name, *size], check=True)
 
 
 @dataclass(frozen=True)
@@ -109,56 +97,34 @@ class Race:
             raise Failure("the oracle rejects the output")
         return demand if every == 1 else f"{demand} (1 row in {every})"
 
-    def run_once(self, entrant: Entrant, result: Result) -> str:
-        """Adds a run to the result, checks the output if it is the first, and returns a line for the progress log."""
-        series = result.series
-        with tempfile.TemporaryDirectory(prefix=".run-", dir=self.data.folder) as scratch:
-            output = Path(scratch, "output")
-            temp = Path(scratch, "temp")
-            temp.mkdir()
-            warm([self.data.instances, table_of(self.data, entrant)])
-            try:
-                sample, _ = measure(self.command(entrant, output, temp), {"TMPDIR": str(temp)})
-                series.check = series.check or self.check(entrant, output)
-            except Failure as failure:
-                series.failure = str(failure)
-                return f"failed: {failure}"
-            if entrant.engine == OURS:
-                counts = json.loads((output / "_summary.json").read_text())["counts"]
-                result.spilled_bytes = max(result.spilled_bytes, counts["spilled_bytes"])
-        series.samples.append(sample)
-        return f"{sample.seconds:.2f} s, {sample.peak_mib:.0f} MiB"
+    def trial(self, entrant: Entrant) -> Trial:
+        inputs = [self.data.instances, table_of(self.data, entrant)]
+        return Trial(partial(self.command, entrant), inputs, partial(self.check, entrant))
 
-    def run(self, names: Sequence[str], runs: int) -> dict[str, Result]:
-        """Runs the entrants in turns, so that a slow spell of the machine falls on them all."""
-        results = {name: Result() for name in names}
-        for run in range(1, runs + 1):
-            for name, result in results.items():
-                if result.series.failure is None:
-                    progress(f"run {run} of {runs}, {name}: {self.run_once(ENTRANTS[name], result)}")
-        return results
+    def run(self, names: Sequence[str], runs: int) -> dict[str, Series]:
+        return take_turns({name: self.trial(ENTRANTS[name]) for name in names}, self.data.folder, runs)
 
 
 def megabytes(size: int) -> str:
     return f"{size / 1e6:.0f} MB"
 
 
-def scoring_table(data: Dataset, results: Mapping[str, Result]) -> list[str]:
-    ours = results.get(OURS, Result())
+def scoring_table(data: Dataset, results: Mapping[str, Series]) -> list[str]:
+    ours = results.get(OURS, Series())
     size = sum(file.stat().st_size for file in (data.instances, table_of(data, SCORERS[OURS])))
-    rows = [cells(name, ENTRANTS[name].limit_mib, result.series, ours.series) for name, result in results.items()]
-    spilled = ["", f"weightjoin spilled {megabytes(ours.spilled_bytes)}."] if ours.series.summary() else []
+    rows = [cells(name, ENTRANTS[name].limit_mib, series, ours) for name, series in results.items()]
+    spilled = ["", f"weightjoin spilled {megabytes(own.spilled_bytes)}."] if (own := ours.summary()) else []
     return [*results_table(f"{len(FACTORS)} factors, {megabytes(size)} of text", rows), *spilled]
 
 
-def pooling_table(data: Dataset, results: Mapping[str, Result]) -> list[str]:
+def pooling_table(data: Dataset, results: Mapping[str, Series]) -> list[str]:
     title = f"{len(SLOTS)} slots of {data.workload.instances:,} instances"
     grid = [[title, "Table", "Limit", "Time", "Range", "Peak RSS", "Spilled", "Output"], ["---", *["---:"] * 6, "---"]]
-    for name, result in results.items():
+    for name, series in results.items():
         entrant = ENTRANTS[name]
-        _, *figures, _, check = cells(name, entrant.limit_mib, result.series, Series())
+        _, *figures, _, check = cells(name, entrant.limit_mib, series, Series())
         size = megabytes(table_of(data, entrant).stat().st_size)
-        spilled = megabytes(result.spilled_bytes) if result.series.summary() else ""
+        spilled = megabytes(own.spilled_bytes) if (own := series.summary()) else ""
         grid.append([f"{entrant.dimensions} dimensions", size, *figures, spilled, check])
     return report.markdown_table(grid)
 
@@ -194,7 +160,7 @@ def main() -> int:
     method = f"Runs of each: {arguments.runs}. Time is their median, and peak RSS their highest."
     machine = report.Machine.describe(CONTENDERS[engine] for engine in engines)
     print("\n".join([*table, "", method, *machine.lines()]))
-    return int(any(result.series.failure for name, result in results.items() if ENTRANTS[name].engine == OURS))
+    return int(any(series.failure for name, series in results.items() if ENTRANTS[name].engine == OURS))
 
 
 if __name__ == "__main__":

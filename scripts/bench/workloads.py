@@ -3,8 +3,12 @@
 import os
 import subprocess
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+from measure import progress
 
 GENERATOR = Path(__file__).resolve().with_name("workload.rs")
 
@@ -65,22 +69,33 @@ class Dataset:
         return self.folder / "weights.txt"
 
     @property
-    def files(self) -> tuple[Path, ...]:
+    def files(self) -> tuple[Path, Path]:
         return self.instances, self.weights
 
     def exists(self) -> bool:
         return all(file.exists() for file in self.files)
 
     def generate(self) -> None:
-        """Writes the files aside and then moves them in, so that an interrupted run leaves no half workload."""
         workload = self.workload
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".generating-", dir=self.folder) as staging:
-            generator = Path(staging, "workload")
+        with generating(*self.files) as staging:
+            generator = staging / "workload"
             subprocess.run(["rustc", "--edition", "2024", "-O", GENERATOR, "-o", generator], check=True)
             arguments = [str(workload.instances), str(workload.features), *workload.options]
             subprocess.run([generator, staging, *arguments], check=True)
-            for file in self.files:
-                Path(staging, file.name).rename(file)
-        # Otherwise the write-back competes with the first timed run.
-        os.sync()
+
+
+@contextmanager
+def generating(*targets: Path) -> Iterator[Path]:
+    """Yields a folder in which to write the targets, and then moves them in, so that no interruption leaves half of one.
+
+    Write them from another process, since the size of this one counts towards every peak.
+    """
+    progress(f"generating {' and '.join(map(str, targets))}")
+    folder = targets[0].parent
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".generating-", dir=folder) as staging:
+        yield Path(staging)
+        for target in targets:
+            Path(staging, target.name).rename(target)
+    # Otherwise the write-back competes with the first timed run.
+    os.sync()
