@@ -7,44 +7,34 @@ use std::process::ExitCode;
 use clap::{Args, Parser};
 use weightjoin::base::budget::Size;
 use weightjoin::base::error::Result;
-use weightjoin::cli::commands::{EvaluateFlags, ScoreFlags};
-use weightjoin::cli::count::CountFlags;
+use weightjoin::cli::count::{self, CountFlags};
 use weightjoin::cli::engine::{JoinFlags, executables};
-use weightjoin::cli::pool::PoolFlags;
+use weightjoin::cli::evaluate::{self, EvaluateFlags};
+use weightjoin::cli::help::HelpPage;
+use weightjoin::cli::pool::{self, PoolFlags};
+use weightjoin::cli::score::{self, ScoreFlags};
 use weightjoin::cli::terminal::Machine;
-use weightjoin::cli::top::TopFlags;
+use weightjoin::cli::top::{self, TopFlags};
 use weightjoin::spec::{ClusterSpec, Engine, Join};
 
-const SCORE_EXAMPLE: &str = "\
-Example:
-  hadoop-runner score --instances /logs/2026-01-31 --weights '/models/ctr/part-*' --output /scores/2026-01-31";
+const SCORE: &[&str] = &["hadoop-runner score --instances logs/today --weights 'models/ctr/part-*' --output scores"];
+const EVALUATE: &[&str] =
+    &["hadoop-runner evaluate --instances logs/today --weights models/ctr --json --report report.html"];
+const COUNT: &[&str] = &["hadoop-runner count --instances logs/today --min-uses 2 --output vocabulary"];
+const POOL: &[&str] = &["hadoop-runner pool --instances logs/today --weights vectors.txt --dimensions 2 \\\n  \
+     --slots 1,2 --output pooled"];
+const TOP: &[&str] = &["hadoop-runner top --input queries.txt --ngrams 3 -n 5 --normalize --output suggestions"];
 
-const EVALUATE_EXAMPLE: &str = "\
-Example:
-  hadoop-runner evaluate --instances /logs/2026-01-31 --weights /models/ctr --json --report report.html";
+const OUTPUT_HELP: &str = "A new directory for the rows, which appears when they are complete";
 
-const COUNT_EXAMPLE: &str = "\
-Example:
-  hadoop-runner count --instances /logs/2026-01-31 --min-shows 10 --output /vocabulary/2026-01-31";
-
-const POOL_EXAMPLE: &str = "\
-Example:
-  hadoop-runner pool --instances /logs/2026-01-31 --weights /models/table --dimensions 16 --slots 1,2 --output /pooled";
-
-const TOP_EXAMPLE: &str = "\
-Example:
-  hadoop-runner top --input /queries/2026-01 --ngrams 3 -n 5 --normalize --csv --output /suggestions";
-
-/// Runs weightjoin's jobs on a Hadoop cluster. Paths are those of the cluster's file system.
+/// Runs weightjoin's jobs on a Hadoop cluster. Paths are those of the cluster's file system. Each command has
+/// its own --help. For `explain`, `check`, `index` and `dump`, use local-runner.
 #[derive(Parser)]
-#[command(name = "hadoop-runner", version, propagate_version = true, after_help = SCORE_EXAMPLE)]
+#[command(name = "hadoop-runner", help_page(SCORE, ""))]
 enum Command {
     /// Score instances against weights of any size
-    #[command(after_help = SCORE_EXAMPLE)]
+    #[command(help_page(SCORE, score::COMMON))]
     Score {
-        /// A new directory for the rows, which appears only when they are complete
-        #[arg(long, value_name = "DIR")]
-        output: PathBuf,
         #[command(flatten)]
         score: ScoreFlags,
         #[command(flatten)]
@@ -53,7 +43,7 @@ enum Command {
         cluster: ClusterFlags,
     },
     /// Measure a model: AUC, logloss, calibration, coverage and more
-    #[command(after_help = EVALUATE_EXAMPLE)]
+    #[command(help_page(EVALUATE, evaluate::COMMON))]
     Evaluate {
         #[command(flatten)]
         evaluate: EvaluateFlags,
@@ -63,22 +53,16 @@ enum Command {
         cluster: ClusterFlags,
     },
     /// Count each feature's uses, shows and clicks; list those that a model lacks, or prune it
-    #[command(after_help = COUNT_EXAMPLE)]
+    #[command(help_page(COUNT, count::COMMON))]
     Count {
-        /// A new directory for the rows, which appears only when they are complete
-        #[arg(long, value_name = "DIR")]
-        output: PathBuf,
         #[command(flatten)]
         count: CountFlags,
         #[command(flatten)]
         cluster: ClusterFlags,
     },
     /// Give each instance the sum or the mean of its features' vectors, for each slot
-    #[command(after_help = POOL_EXAMPLE)]
+    #[command(help_page(POOL, pool::COMMON))]
     Pool {
-        /// A new directory for the rows, which appears only when they are complete
-        #[arg(long, value_name = "DIR")]
-        output: PathBuf,
         #[command(flatten)]
         pool: PoolFlags,
         #[command(flatten)]
@@ -87,11 +71,8 @@ enum Command {
         cluster: ClusterFlags,
     },
     /// Keep the N best items of each key, or the N likeliest words after each phrase
-    #[command(after_help = TOP_EXAMPLE)]
+    #[command(help_page(TOP, top::COMMON))]
     Top {
-        /// A new directory for the rows, which appears only when they are complete
-        #[arg(long, value_name = "DIR")]
-        output: PathBuf,
         #[command(flatten)]
         top: TopFlags,
         #[command(flatten)]
@@ -101,8 +82,14 @@ enum Command {
 
 #[derive(Args)]
 #[command(next_help_heading = "Cluster")]
+#[command(mut_args = |flag| match flag.get_id().as_str() {
+    "output" => flag.required(true).help(OUTPUT_HELP).long_help(None),
+    _ => flag,
+})]
 struct ClusterFlags {
-    /// The memory of each task's program; its container gets 768M more, for the JVM
+    /// The memory of each task's program
+    ///
+    /// Its container gets 768M more, for the JVM.
     #[arg(long, value_name = "SIZE", default_value = "256M")]
     memory: Size,
 
@@ -169,18 +156,10 @@ impl ClusterFlags {
 
 fn main() -> ExitCode {
     weightjoin::cli::main(|command| match command {
-        Command::Score { output, score, join, cluster } => {
-            score.run(Some(&output), &cluster.engine(join.spec())?, cluster.machine())
-        }
+        Command::Score { score, join, cluster } => score.run(&cluster.engine(join.spec())?, cluster.machine()),
         Command::Evaluate { evaluate, join, cluster } => evaluate.run(&cluster.engine(join.spec())?, cluster.machine()),
-        Command::Count { output, count, cluster } => {
-            count.run(Some(&output), &cluster.engine(Join::default())?, cluster.machine())
-        }
-        Command::Pool { output, pool, join, cluster } => {
-            pool.run(Some(&output), &cluster.engine(join.spec())?, cluster.machine())
-        }
-        Command::Top { output, top, cluster } => {
-            top.run(Some(&output), &cluster.engine(Join::default())?, cluster.machine())
-        }
+        Command::Count { count, cluster } => count.run(&cluster.engine(Join::default())?, cluster.machine()),
+        Command::Pool { pool, join, cluster } => pool.run(&cluster.engine(join.spec())?, cluster.machine()),
+        Command::Top { top, cluster } => top.run(&cluster.engine(Join::default())?, cluster.machine()),
     })
 }

@@ -7,31 +7,36 @@ use std::time::Instant;
 use clap::{Args, Parser};
 use weightjoin::base::error::Result;
 use weightjoin::cli::engine::{EmulatorFlags, MachineFlags};
+use weightjoin::cli::help::HelpPage;
 use weightjoin::cli::{summary, terminal};
 use weightjoin::exec::properties::{JOB_NAME, PARTITIONER, REDUCE_OUTPUT, REDUCERS};
 use weightjoin::exec::{Job, command};
 use weightjoin::input::paths;
 use weightjoin::{run, usage};
 
-const HELP: &str = "\
-The jar's flags, with -D and -files first:
-  -D NAME=VALUE  -files FILE[#NAME],...  -input PATHS  -output DIR  -mapper COMMAND  -reducer COMMAND
-  -combiner COMMAND  -partitioner CLASS  -numReduceTasks N  -cmdenv NAME=VALUE  -file FILE
-The flags with two hyphens are this runner's own, and may stand anywhere among them.
+const EXAMPLES: &[&str] = &["local-runner stream -D mapreduce.job.reduces=2 -input logs.csv -output counts \\\n  \
+     -mapper 'cut -d, -f4' -reducer 'uniq -c'"];
 
-Example:
-  local-runner stream -D mapreduce.job.reduces=2 -input logs -output counts -mapper 'cut -f1' -reducer 'uniq -c'";
+const USAGE: &str = "\
+local-runner stream [-D NAME=VALUE]... [-files FILE[#NAME],...]
+           -input PATHS -output DIR -mapper COMMAND [-reducer COMMAND] [-combiner COMMAND]
+           [-partitioner CLASS] [-numReduceTasks N] [-cmdenv NAME=VALUE] [-file FILE] [OPTIONS]";
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The flags of `mapred streaming`, and this runner's own
-    #[arg(value_name = "FLAGS", allow_hyphen_values = true, trailing_var_arg = true)]
+    /// The flags of `mapred streaming`, with -D and -files first. Those with two hyphens are this runner's own, and may
+    /// stand anywhere among them
+    #[arg(value_name = "FLAGS", allow_hyphen_values = true, trailing_var_arg = true, help_heading = "Input")]
     words: Vec<String>,
+
+    #[command(flatten)]
+    own: OwnFlags,
 }
 
-/// Runs a Hadoop Streaming job on this machine, and writes the part files that Hadoop would.
+/// Run a Hadoop Streaming job as Hadoop would, with the flags of `mapred streaming`
 #[derive(Parser)]
-#[command(name = "local-runner stream", no_binary_name = true, after_help = HELP)]
+#[command(name = "local-runner stream", no_binary_name = true, override_usage = USAGE)]
+#[command(help_page(EXAMPLES, "memory threads temp-dir split-size shuffle-values"))]
 struct OwnFlags {
     #[command(flatten)]
     machine: MachineFlags,
@@ -39,10 +44,11 @@ struct OwnFlags {
     emulator: EmulatorFlags,
 }
 
-pub fn run(arguments: Arguments) -> Result<()> {
+pub fn run(Arguments { words, mut own }: Arguments) -> Result<()> {
     let started = Instant::now();
-    let (job, own) = parse(&arguments.words)?;
-    let own = OwnFlags::parse_from(own);
+    // clap has read our own flags only up to the first of the jar's.
+    let (job, later) = parse(&words)?;
+    own.update_from(later);
     let report = terminal::run(own.machine.machine(), true, |context| run::stream(job, &own.emulator.spec(), context))?;
     summary::print_stream(&report, started.elapsed());
     Ok(())
@@ -89,7 +95,7 @@ fn parse(words: &[String]) -> Result<(Job, Vec<&str>)> {
         ("-output", job.output.as_os_str().is_empty()),
         ("-mapper", job.mapper.is_empty()),
     ];
-    if !own.contains(&"--help")
+    if !own.iter().any(|word| word.starts_with("--help"))
         && let Some((flag, _)) = required.iter().find(|(_, absent)| *absent)
     {
         return Err(usage!("{flag} is required"));

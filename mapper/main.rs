@@ -6,17 +6,21 @@ use std::process::ExitCode;
 use clap::Parser;
 use weightjoin::base::context::Context;
 use weightjoin::base::error::Result;
-use weightjoin::cli::filter::{JOIN_EXAMPLE, StepFlags, TaskFlags};
-use weightjoin::cli::model::PairFlags;
+use weightjoin::cli::filter::{COMMON, PIPE_EXAMPLE, StepFlags, TaskFlags};
+use weightjoin::cli::help::HelpPage;
+use weightjoin::cli::top::PairFlags;
 use weightjoin::spec::Combine;
 use weightjoin::streaming::task::{MapInputs, Work};
 
-/// Turns instances and weights into tagged lines, for `sort` and then `reducer`.
+const EXAMPLES: &[&str] = &[PIPE_EXAMPLE, "mapper --strategy indexed --weights model.wj <instances.txt"];
+
+/// Turns instances and weights into tagged lines, for `sort` and then `reducer`. Give every step the same flags, and run
+/// the pipe under `set -o pipefail`.
 ///
 /// Unless told which is which, it takes a line of two words with a tab between for a weight. With
 /// --strategy indexed and a model file as --weights, it scores by itself, and answers each line as soon as it comes.
 #[derive(Parser)]
-#[command(name = "mapper", version, after_help = JOIN_EXAMPLE)]
+#[command(name = "mapper", help_page(EXAMPLES, COMMON), next_help_heading = "Input")]
 struct Arguments {
     /// Files, directories or globs of either side [default: stdin]
     #[arg(value_name = "PATHS")]
@@ -31,7 +35,7 @@ struct Arguments {
     weights: Vec<OsString>,
 
     /// Add up `key<TAB>item<TAB>count` lines for `top-reducer --sum`, in place of the join; --ngrams implies it
-    #[arg(long)]
+    #[arg(long, help_heading = "Counting")]
     top: bool,
 
     #[command(flatten)]

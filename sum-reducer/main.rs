@@ -3,14 +3,16 @@
 use std::process::ExitCode;
 
 use clap::Parser;
-use weightjoin::cli::filter::{JOIN_EXAMPLE, StepFlags, TaskFlags};
+use weightjoin::cli::filter::{COMMON, PIPE_EXAMPLE, StepFlags, TaskFlags};
+use weightjoin::cli::help::HelpPage;
 use weightjoin::streaming::task::Work;
 
-/// Reads the sorted lines of `reducer` on stdin, and writes each instance's exact score.
+/// Reads the sorted lines of `reducer` on stdin, and writes each instance's exact score. Give it the same flags
+/// as `mapper`: each step applies only its own part of them.
 ///
 /// It also sums any sorted `key<TAB>number` lines. It is not a combiner: that would round twice.
 #[derive(Parser)]
-#[command(name = "sum-reducer", version, after_help = JOIN_EXAMPLE)]
+#[command(name = "sum-reducer", help_page(&[PIPE_EXAMPLE], COMMON))]
 struct Arguments {
     #[command(flatten)]
     step: StepFlags,

@@ -1,6 +1,5 @@
 //! Each command reads its keywords, and gives the work that its job will do.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -12,7 +11,7 @@ use weightjoin::base::error::Result;
 use weightjoin::evaluate::json;
 use weightjoin::evaluate::show::tables;
 use weightjoin::run::{self, BatchOutput, Output, Report};
-use weightjoin::spec::{IndexSpec, InputPaths, ModelSpec, ScoreSpec};
+use weightjoin::spec::{DumpSpec, IndexSpec, InputPaths, ScoreSpec};
 use weightjoin::usage;
 
 use crate::data_frames::DataFrame;
@@ -57,8 +56,8 @@ fn output(directory: Option<PathBuf>, channel: Arc<Channel>) -> Output {
 }
 
 /// Logs what the command line's summary says of how the inputs were read.
-fn log_notes(report: &Report, context: &Context) -> Result<()> {
-    report.notes.iter().for_each(|(label, note)| context.say(format_args!("{label}: {note}")));
+fn log_notes(notes: &[(&str, String)], context: &Context) -> Result<()> {
+    notes.iter().for_each(|(label, note)| context.say(format_args!("{label}: {note}")));
     Ok(())
 }
 
@@ -75,7 +74,7 @@ fn score_by(spec: ScoreSpec, given: &Keywords, paths: InputPaths) -> Result<Work
     Ok(Box::new(move |context, channel| {
         let report = run::score(&spec, &paths, output(directory, channel), &engine, context)?;
         warn_of_skipped(&report, context);
-        log_notes(&report, context)
+        log_notes(&report.notes, context)
     }))
 }
 
@@ -102,7 +101,7 @@ fn evaluate(given: &Keywords, paths: InputPaths) -> Result<Work> {
             channel.attach("html", &run::report_page(evaluation, &paths)?)?;
         }
         warn_of_skipped(&evaluated.report, context);
-        log_notes(&evaluated.report, context)
+        log_notes(&evaluated.report.notes, context)
     }))
 }
 
@@ -112,6 +111,7 @@ fn explain(given: &Keywords, paths: InputPaths) -> Result<Work> {
     given.switch("json")?;
     Ok(Box::new(move |context, channel| {
         let explained = run::explain(&spec, &paths, context)?;
+        log_notes(explained.notes(), context)?;
         explained.write_json(&mut channel.attachment("json"))?;
         explained.write_tables(&mut channel.attachment("text"))
     }))
@@ -122,7 +122,7 @@ fn count(given: &Keywords, paths: InputPaths) -> Result<Work> {
     Ok(Box::new(move |context, channel| {
         let report = run::count(&spec, &paths, output(directory, channel), &engine, context)?;
         warn_of_skipped(&report, context);
-        log_notes(&report, context)
+        log_notes(&report.notes, context)
     }))
 }
 
@@ -132,34 +132,28 @@ fn top(given: &Keywords, paths: InputPaths) -> Result<Work> {
         return Err(usage!("--input is required").with_option("--input"));
     }
     Ok(Box::new(move |context, channel| {
-        log_notes(&run::top(&spec, &paths, output(directory, channel), &engine, context)?, context)
+        log_notes(&run::top(&spec, &paths, output(directory, channel), &engine, context)?.notes, context)
     }))
 }
 
 fn index(given: &Keywords, paths: InputPaths) -> Result<Work> {
-    let spec = IndexSpec { model: specs::model(given)? };
+    let spec = IndexSpec { model: specs::model(given)?, summary: given.path("summary")? };
     let file = given.path("output")?.ok_or_else(|| usage!("--output is required").with_option("--output"))?;
-    Ok(Box::new(move |context, _| log_notes(&run::index(&spec, &paths, &file, context)?.report, context)))
-}
-
-/// The path of the one model file that is all of the `weights`.
-fn only_model(paths: &InputPaths) -> Option<OsString> {
-    match &paths.weights[..] {
-        [path] if paths.data_frames.is_empty() => Some(path.clone()),
-        _ => None,
-    }
+    Ok(Box::new(move |context, _| log_notes(&run::index(&spec, &paths, &file, context)?.report.notes, context)))
 }
 
 fn dump(given: &Keywords, paths: InputPaths) -> Result<Work> {
-    let (rows, directory) = (specs::rows(given)?, given.path("output")?);
-    let path = only_model(&paths).ok_or_else(|| usage!("`dump` takes one model file"))?;
+    let spec = DumpSpec { output: specs::rows(given)?, summary: given.path("summary")? };
+    let directory = given.path("output")?;
+    let path = paths.only_model().cloned().ok_or_else(|| usage!("`dump` takes one model file"))?;
     Ok(Box::new(move |context, channel| {
-        log_notes(&run::dump(&path, rows, output(directory, channel), context)?, context)
+        log_notes(&run::dump(&spec, &path, output(directory, channel), context)?.notes, context)
     }))
 }
 
 fn check(given: &Keywords, paths: InputPaths) -> Result<Work> {
-    let (spec, engine, directory) = (specs::score(given)?, specs::engine(given)?, given.path("output")?);
+    let spec = ScoreSpec { pools: given.choice("combine")?, ..specs::score(given)? };
+    let (engine, directory) = (specs::engine(given)?, given.path("output")?);
     if given.switch("verify")? {
         return Err(usage!("--verify checks a model file alone; leave out --instances").with_option("--verify"));
     }
@@ -177,12 +171,6 @@ fn is_model_alone(paths: &InputPaths) -> bool {
 
 fn check_model(given: &Keywords, mut paths: InputPaths) -> Result<Work> {
     paths.weights.append(&mut paths.instances);
-    let path = only_model(&paths).ok_or_else(|| usage!("--instances is required, unless one model file is checked"))?;
-    if specs::model(given)? != ModelSpec::default() || !paths.deltas.is_empty() {
-        return Err(usage!(
-            "a model file alone takes only --verify; add --instances to check a job with these options"
-        ));
-    }
-    let verifies = given.switch("verify")?;
-    Ok(Box::new(move |context, channel| channel.attach("text", &run::check_model(&path, verifies, context)?)))
+    let (model, verifies) = (specs::model(given)?, given.switch("verify")?);
+    Ok(Box::new(move |context, channel| channel.attach("text", &run::check_model(&model, &paths, verifies, context)?)))
 }

@@ -212,6 +212,7 @@ pub fn count(given: &Keywords) -> Result<CountSpec> {
         min_shows: given.number("min_shows")?,
         most: limit(given)?,
         min_coverage: given.number("min_coverage")?,
+        summary: given.path("summary")?,
     })
 }
 
@@ -234,5 +235,6 @@ pub fn top(given: &Keywords) -> Result<TopSpec> {
         key_column: given.text("key_column")?,
         item_column: given.text("item_column")?,
         value_column: given.text("value_column")?,
+        summary: given.path("summary")?,
     })
 }

@@ -19,8 +19,10 @@ def test_every_command_has_a_function(runner):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_flag_has_a_keyword(command, runner):
-    flags = set(re.findall(r"^ +(?:-\w, )?--([a-z-]+)(?: <|$)", runner(command, "--help"), re.MULTILINE))
-    keywords = {flag.replace("-", "_") for flag in flags} - {"help", "version"}
+    flags = set(re.findall(r"^ +(?:-\w, )?--([a-z-]+)(?: <|$)", runner(command, "--help-all"), re.MULTILINE))
+    keywords = {flag.replace("-", "_") for flag in flags} - {"help", "help_all", "version"}
+    if command == "dump":
+        keywords = keywords - {"weights"} | {"model"}
     assert {"memory", "temp_dir"} <= keywords
     assert keywords - set(inspect.signature(getattr(wj, command)).parameters) == set()
 

@@ -219,7 +219,7 @@ def dump(
 
 @takes(CheckOptions)
 def check(instances: Input | None = None, weights: Input | None = None, **options: Unpack[CheckOptions]) -> CheckReport:
-    """Samples the inputs of `score`, and says how they would be read. If `score` would fail, it raises that report.
+    """Samples the inputs of `score` or `pool`, and says how they would be read. If the job would fail, that is raised.
 
     Given a table whose columns have no roles, it suggests some. Given only a model file, it describes that. It uses up
     the start of a stream.

@@ -65,11 +65,15 @@ class WeightOptions(TypedDict, total=False):
     allow_short_rows: bool
 
 
-class IndexOptions(ModelOptions, WeightOptions, MachineOptions, total=False):
+class SummaryOptions(TypedDict, total=False):
+    summary: Path | None
+
+
+class IndexOptions(ModelOptions, WeightOptions, MachineOptions, SummaryOptions, total=False):
     pass
 
 
-class InputOptions(IndexOptions, total=False):
+class InputOptions(ModelOptions, WeightOptions, MachineOptions, total=False):
     max_bad_records: int | None
     whole_files: bool
     keep: Names
@@ -91,9 +95,8 @@ class EngineOptions(TypedDict, total=False):
     shuffle_values: int | None
 
 
-class ScoringOptions(EngineOptions, total=False):
+class ScoringOptions(EngineOptions, SummaryOptions, total=False):
     min_coverage: float | None
-    summary: Path | None
     strategy: Literal["batched", "secondary-sort", "salted", "indexed"] | None
     salts: int | None
     buckets: int | None
@@ -126,6 +129,7 @@ class PoolOptions(InputOptions, ScoringOptions, FileOptions, total=False):
 class CheckOptions(ScoreOptions, total=False):
     output: Path | None
     verify: bool
+    combine: Literal["sum", "mean"] | None
 
 
 class EvaluateOptions(MeasuringOptions, total=False):
@@ -139,7 +143,7 @@ class ExplainOptions(JoinOptions, total=False):
     json: bool
 
 
-class CountOptions(JoinOptions, EngineOptions, FileOptions, total=False):
+class CountOptions(JoinOptions, EngineOptions, FileOptions, SummaryOptions, total=False):
     columns: Names
     missing: bool
     matched: bool
@@ -150,7 +154,7 @@ class CountOptions(JoinOptions, EngineOptions, FileOptions, total=False):
     n: int | None
 
 
-class TopOptions(MachineOptions, EngineOptions, FileOptions, total=False):
+class TopOptions(MachineOptions, EngineOptions, FileOptions, SummaryOptions, total=False):
     key_column: str | None
     item_column: str | None
     value_column: str | None
@@ -164,7 +168,7 @@ class TopOptions(MachineOptions, EngineOptions, FileOptions, total=False):
     csv: bool
 
 
-class DumpOptions(MachineOptions, FileOptions, total=False):
+class DumpOptions(MachineOptions, FileOptions, SummaryOptions, total=False):
     pass
 
 

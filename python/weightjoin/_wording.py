@@ -16,6 +16,7 @@ _VALUE = rf"{_QUOTED}|'[^'\n]*'|(?:{_LIST}|{_NUMBER}[KMGT]?|{_CHOICE})(?![\w-])"
 _PHRASES = {
     "repeat the flag": "give a list",
     "the two flags": "the two keywords",
+    "these flags": "these keywords",
     "your flags": "your keywords",
     "such as site,device": 'such as [("site", "device")]',
 }

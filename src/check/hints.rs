@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::sides::{InstanceSide, WeightSide};
+use super::instances::InstanceSide;
+use super::weights::WeightSide;
 use crate::base::number::parse_finite;
 use crate::format::weights::detect::detect;
 use crate::input::words::filled_lines;

@@ -1,8 +1,8 @@
-//! Says how `score` would read its inputs, from a sample of them.
+//! Says how `score` or `pool` would read its inputs, from a sample of them.
 //!
-//! `sample` reads a little of each side, and `sides` parses it as the job would. From what they find, `hints` guesses at
-//! likely mistakes, `coverage` estimates how many terms have a weight, and `space` bounds the temporary space. The
-//! [`Checker`] runs them in that order, and `report` lays out their findings.
+//! `sample` reads a little of each side, and `instances` and `weights` parse its `lines` as the job would. From what they
+//! find, `hints` guesses at likely mistakes, `coverage` estimates how many terms have a weight, and `space` bounds the
+//! temporary space. The [`Checker`] runs them in that order, and `report` lays out their findings.
 //!
 //! For instances in named columns, `table` shows the columns and the first rows, and `unmatched` words the warning about
 //! a column that finds no weight. If no column has a role yet, `starter` suggests a command in place of all that.
@@ -10,29 +10,33 @@
 
 mod coverage;
 mod hints;
+mod instances;
+mod lines;
 pub mod model;
 mod report;
 mod sample;
-mod sides;
 mod space;
 pub mod starter;
 mod table;
 pub mod unmatched;
+mod weights;
 
 use std::sync::{Arc, Mutex};
 
 use indicatif::HumanBytes;
 
+use self::instances::InstanceSide;
 use self::report::Report;
 use self::sample::Extent;
-use self::sides::{InstanceSide, WeightSide};
 use self::unmatched::SecondLook;
+use self::weights::WeightSide;
 use crate::bad_data;
 use crate::base::budget::MIB;
 use crate::base::context::{Context, Monitor};
 use crate::base::counters::Counters;
 use crate::base::error::Result;
 use crate::base::threads::lock;
+use crate::batch::shape::MODEL;
 use crate::direct::memory::MemoryPlan;
 use crate::format::inputs::Inputs;
 use crate::format::warnings::after_job;
@@ -74,12 +78,17 @@ impl Checker<'_> {
     pub fn run(&self, rehearse: impl FnOnce(&Context) -> Result<Counters>) -> (String, Result<()>) {
         let mut report = Report::default();
         match self.fill(&mut report, rehearse) {
-            Ok(()) if report.would_fail => {
-                (report.finish(), Err(bad_data!("`score` would fail on these inputs; the report says why")))
-            }
+            Ok(()) if report.would_fail => (
+                report.finish(),
+                Err(bad_data!("`{}` would fail on these inputs; the report says why", self.command())),
+            ),
             Ok(()) => (report.finish(), Ok(())),
             Err(error) => (String::new(), Err(error)),
         }
+    }
+
+    fn command(&self) -> &'static str {
+        if self.scoring.pooling().is_some() { "pool" } else { "score" }
     }
 
     fn fill(&self, report: &mut Report, rehearse: impl FnOnce(&Context) -> Result<Counters>) -> Result<()> {
@@ -106,6 +115,7 @@ impl Checker<'_> {
         for (label, note) in &inputs.notes {
             report.add(&format!("  {label}"), note);
         }
+        self.add_vectors(report);
         report.add_sample(&weights.sample, &weights.lines);
         report.would_fail |= weights.lines.bad > 0 || instances.lines.bad > scoring.dialect.most_bad_lines;
 
@@ -132,6 +142,17 @@ impl Checker<'_> {
             self.add_space(report, engine, &instances, &weights);
         }
         Ok(())
+    }
+
+    fn add_vectors(&self, report: &mut Report) {
+        let scoring = self.scoring;
+        let length = scoring.shape.vector_of(MODEL).len();
+        if length == 0 {
+            return;
+        }
+        let place = if scoring.vectors.lacks_weights { "with no weight" } else { "beside each weight" };
+        let purpose = if scoring.pooling().is_some() { "`pool`" } else { "a factorization machine" };
+        report.add("  vectors", format_args!("of length {length}, {place}, for {purpose}"));
     }
 
     fn weight_extent(&self) -> Extent {
@@ -194,7 +215,7 @@ impl Checker<'_> {
         if instances.sample.is_whole && weights.coverage.uses == instances.terms.count {
             report.fail(shortfall);
         } else {
-            report.warn(format_args!("{shortfall}, so `score` will probably fail"));
+            report.warn(format_args!("{shortfall}, so `{}` will probably fail", self.command()));
         }
     }
 

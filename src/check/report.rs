@@ -4,8 +4,8 @@ use std::fmt::Display;
 
 use indicatif::HumanBytes;
 
+use super::lines::Lines;
 use super::sample::Sample;
-use super::sides::Lines;
 use crate::input::source::{Source, estimated_size, total_size};
 
 #[derive(Default)]
@@ -25,7 +25,7 @@ impl Report {
         self.has_warnings = true;
     }
 
-    /// Adds a reason why `score` would fail.
+    /// Adds a reason why the job would fail.
     pub fn fail(&mut self, reason: impl Display) {
         self.add("error", reason);
         self.would_fail = true;

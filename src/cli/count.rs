@@ -1,18 +1,21 @@
 //! The flags of `count`, the call of `run`, and the printing of its summary.
 
-use std::path::Path;
-
 use clap::Args;
 
-use super::commands::{InputFlags, conclude, output, shows_bar};
+use super::choice;
+use super::input::InputFlags;
 use super::metrics::BaselineFlags;
 use super::missing::{MissingList, OF_SCORES};
-use super::model::OutputFlags;
+use super::output::{DirectoryFlag, OutputFlags, SummaryFlag, shows_bar};
+use super::summary::{self, conclude};
 use super::terminal::{self, Machine};
-use super::{choice, summary};
 use crate::base::error::Result;
 use crate::run;
 use crate::spec::{CountField, CountSpec, Engine};
+
+/// The flags that `--help` shows on either runner.
+pub const COMMON: &str =
+    "instances weights categorical numeric label-column missing matched min-uses limit output output-format memory";
 
 #[derive(Args)]
 #[command(next_help_heading = "Selection")]
@@ -41,7 +44,9 @@ pub struct CountFlags {
     #[arg(long, value_name = "N", allow_hyphen_values = true)]
     min_shows: Option<f64>,
 
-    /// Keep only the N most used features, or with --baseline those that changed most; ties go by name
+    /// Keep only the N most used features
+    ///
+    /// With --baseline, keep those that changed most. Ties go by name.
     #[arg(short = 'n', long, value_name = "N")]
     limit: Option<usize>,
 
@@ -52,7 +57,13 @@ pub struct CountFlags {
     columns: Option<Vec<CountField>>,
 
     #[command(flatten)]
+    directory: DirectoryFlag,
+
+    #[command(flatten)]
     rows: OutputFlags,
+
+    #[command(flatten)]
+    summary: SummaryFlag,
 
     #[command(flatten)]
     inputs: InputFlags,
@@ -62,7 +73,7 @@ pub struct CountFlags {
 }
 
 impl CountFlags {
-    pub fn run(&self, directory: Option<&Path>, engine: &Engine, machine: Machine) -> Result<()> {
+    pub fn run(&self, engine: &Engine, machine: Machine) -> Result<()> {
         let spec = CountSpec {
             model: self.baseline.model(&self.inputs),
             fields: self.columns.clone(),
@@ -73,9 +84,10 @@ impl CountFlags {
             min_shows: self.min_shows,
             most: self.limit,
             min_coverage: self.inputs.min_coverage,
+            summary: self.summary.path(),
         };
         let paths = self.baseline.paths(&self.inputs);
-        let output = output(directory, spec.output, engine)?;
+        let output = self.directory.output(spec.output, engine)?;
         let outcome = terminal::run(machine, shows_bar(&output, engine), |context| {
             run::count(&spec, &paths, output, engine, context)
         });

@@ -14,9 +14,11 @@ use crate::spec::{EmulatorSpec, Engine, Join, LocalEngine, Strategy};
 #[derive(Args)]
 #[command(next_help_heading = "Resources")]
 pub struct MachineFlags {
-    /// The most memory to use, in all (K, M and G are powers of 1024)
-    #[arg(long, value_name = "SIZE", default_value_t = DEFAULT_MEMORY)]
-    memory: Size,
+    /// The most memory to use, in all [default: 256M]
+    ///
+    /// K, M and G are powers of 1024.
+    #[arg(long, value_name = "SIZE")]
+    memory: Option<Size>,
 
     /// The most threads to use; lowered to fit the memory [default: one for each core]
     #[arg(long, value_name = "N")]
@@ -31,7 +33,7 @@ impl MachineFlags {
     pub fn machine(&self) -> Machine {
         let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         Machine {
-            memory: self.memory,
+            memory: self.memory.unwrap_or(DEFAULT_MEMORY),
             threads: self.threads.unwrap_or_else(cores),
             temp_dir: self.temp_dir.clone().unwrap_or_else(std::env::temp_dir),
             is_local: true,
@@ -40,7 +42,7 @@ impl MachineFlags {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Shuffle")]
+#[command(next_help_heading = "Engine")]
 pub struct JoinFlags {
     /// How features meet their weights [default: batched in a runner, otherwise secondary-sort]
     #[arg(long, value_parser = choice::<Strategy>())]
@@ -62,7 +64,7 @@ impl JoinFlags {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Emulator")]
+#[command(next_help_heading = "Engine")]
 pub struct EmulatorFlags {
     /// The bytes of input for each map task [default: 32M]
     #[arg(long, value_name = "SIZE")]
@@ -82,7 +84,7 @@ impl EmulatorFlags {
 #[derive(Args)]
 #[command(next_help_heading = "Engine")]
 pub struct LocalEngineFlags {
-    /// [default: direct, unless a flag needs the emulator]
+    /// What runs the job [default: direct, unless a flag needs the emulator]
     #[arg(long, value_parser = choice::<LocalEngine>())]
     engine: Option<LocalEngine>,
 

@@ -11,7 +11,8 @@ use std::time::Duration;
 use clap::Args;
 
 use super::engine::JoinFlags;
-use super::model::{FieldFlags, ModelFlags, OutputFlags};
+use super::model::ModelFlags;
+use super::output::{FieldFlags, OutputFlags};
 use super::terminal::Terminal;
 use super::{say, stdout};
 use crate::base::budget::Size;
@@ -30,13 +31,11 @@ use crate::{run, usage};
 /// Hadoop ends a task that is silent for ten minutes, as one that splits a large bucket may be.
 const HEARTBEAT: Duration = Duration::from_secs(20);
 
-pub const JOIN_EXAMPLE: &str = "\
-Give mapper, reducer and sum-reducer the same flags: each applies only its own part of them.
+pub const PIPE_EXAMPLE: &str =
+    "mapper instances.txt weights.txt | LC_ALL=C sort | reducer | LC_ALL=C sort | sum-reducer";
 
-Examples:
-  set -o pipefail
-  mapper instances.txt weights.txt | LC_ALL=C sort | reducer | LC_ALL=C sort | sum-reducer
-  mapper --strategy indexed --weights model.wj <instances.txt";
+/// The flags of a join that `--help` shows.
+pub const COMMON: &str = "instances weights instance-format bias columns output-format strategy memory";
 
 /// The flags of a join, which `mapper`, `reducer` and `sum-reducer` all take.
 #[derive(Args)]
@@ -103,7 +102,9 @@ impl StepFlags {
 #[derive(Args)]
 #[command(next_help_heading = "Resources")]
 pub struct TaskFlags {
-    /// The most memory for this process (K, M and G are powers of 1024)
+    /// The most memory for this process
+    ///
+    /// K, M and G are powers of 1024.
     #[arg(long, value_name = "SIZE", default_value = "256M")]
     memory: Size,
 

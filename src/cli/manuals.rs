@@ -8,7 +8,9 @@ use clap_complete::Shell;
 use crate::base::error::{Doing, Result};
 
 pub fn with_flags(command: Command) -> Command {
-    let flag = |name, value| Arg::new(name).long(name).value_name(value).exclusive(true).help_heading("Manuals");
+    let flag = |name, value| {
+        Arg::new(name).long(name).value_name(value).exclusive(true).help_heading("Help").hide_short_help(true)
+    };
     command
         .subcommand_required(false)
         .arg(

@@ -6,14 +6,16 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::choice;
-use super::commands::InputFlags;
+use super::input::InputFlags;
 use super::model::bytes;
 use crate::spec::{BaselineSpec, InputPaths, MetricSpec, ModelSpec, Order};
 
 #[derive(Args)]
 #[command(next_help_heading = "Baseline")]
 pub struct BaselineFlags {
-    /// A second model to compare with: a model file, or a table that inherits the settings that it is not given
+    /// A second model to compare with
+    ///
+    /// It is a model file, or a table that inherits the settings that it is not given.
     #[arg(long, value_name = "PATHS", num_args = 1..)]
     baseline: Vec<OsString>,
 
@@ -59,13 +61,16 @@ impl BaselineFlags {
 #[derive(Args)]
 #[command(next_help_heading = "Evaluation")]
 pub struct MetricFlags {
-    /// Add GAUC, over the groups of instances that share their features in this slot, or their cell in this column.
-    /// The intervals then resample groups, and not instances
+    /// Add GAUC, over the groups that this slot or column makes
+    ///
+    /// The instances of a group share their features in the slot, or their cell in the column. The
+    /// intervals then resample groups, and not instances
     #[arg(long, value_name = "slot:N|COL")]
     group_by: Option<OsString>,
 
-    /// Add the metrics for each value of this slot or column; repeat the flag for more. With each: ahead of it, an
-    /// instance that has several values counts for each
+    /// Add the metrics for each value of this slot or column
+    ///
+    /// Repeat the flag for more. With each: ahead of it, an instance that has several values counts for each
     #[arg(long, value_name = "[each:]slot:N|COL")]
     slice_by: Vec<OsString>,
 
@@ -77,18 +82,18 @@ pub struct MetricFlags {
     #[arg(long, value_name = "F", allow_hyphen_values = true)]
     confidence: Option<f64>,
 
-    /// Exit with 3, and publish nothing, unless a number of the JSON result meets this rule, such as 'auc>=0.7' or
-    /// 'difference.intervals.auc.low>0'; repeat the flag for more
+    /// Exit with 3 unless this rule holds, such as 'auc>=0.7'
+    ///
+    /// A rule may name any number of the JSON result, as 'difference.intervals.auc.low>0' does. Repeat the flag for
+    /// more. If one fails, nothing is published.
     #[arg(long, value_name = "RULE")]
     require: Vec<String>,
 
-    /// Also write a page with charts, on this machine, even if a gate fails
-    #[arg(long, value_name = "FILE.html")]
+    /// Also write a page with charts, on this machine
+    ///
+    /// It is written even if a gate fails.
+    #[arg(long, value_name = "FILE.html", help_heading = "Output")]
     report: Option<PathBuf>,
-
-    /// Also write the job's figures and any metrics as JSON, on this machine, even if a gate fails
-    #[arg(long, value_name = "FILE")]
-    pub summary: Option<PathBuf>,
 }
 
 impl MetricFlags {

@@ -3,7 +3,7 @@
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 
-use super::commands::InputFlags;
+use super::input::InputFlags;
 use crate::base::error::{Error, Kind};
 use crate::spec::Engine;
 

@@ -1,21 +1,28 @@
 //! What the executables share. This is the only layer that uses clap, stdout, stderr, signals or the environment.
 //!
-//! Groups of flags turn the command line into specs: those of the `model`, its `weights` and a `table`, of its
-//! `metrics`, of the `engine`, and of the `commands`, among which `count`, `index`, `pool` and `top` have files of
-//! their own. `manuals` are made from the same flags. A runner gives its job a context whose monitor is the `terminal`,
-//! lets `signals` clean up after it, and prints a `summary` at the end. A `filter` runs one Streaming task. [`main`]
-//! turns an error into a message and an exit status.
+//! Groups of flags turn the command line into specs: those of the `input`, of the `model`, its `weights` and a `table`,
+//! of its `metrics`, of the `output` and of the `engine`. Each command has a file of its own, which joins those groups.
+//! The `help` and the `manuals` are made from the same flags. A runner gives its job a context whose monitor is the
+//! `terminal`, lets `signals` clean up after it, and prints a `summary` at the end. A `filter` runs one Streaming task.
+//! [`main`] turns an error into a message and an exit status.
 
-pub mod commands;
+pub mod check;
 pub mod count;
+pub mod dump;
 pub mod engine;
+pub mod evaluate;
+pub mod explain;
 pub mod filter;
+pub mod help;
 pub mod index;
+mod input;
 mod manuals;
-pub mod metrics;
+mod metrics;
 mod missing;
-pub mod model;
+mod model;
+mod output;
 pub mod pool;
+pub mod score;
 mod signals;
 mod standard_streams;
 pub mod summary;

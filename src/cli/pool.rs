@@ -1,16 +1,18 @@
 //! The flags of `pool`.
 
-use std::path::{Path, PathBuf};
-
 use clap::Args;
 
 use super::choice;
-use super::commands::{InputFlags, score};
+use super::input::InputFlags;
 use super::missing::MissingList;
-use super::model::OutputFlags;
+use super::output::{DirectoryFlag, OutputFlags, SummaryFlag};
+use super::score::score;
 use super::terminal::Machine;
 use crate::base::error::Result;
 use crate::spec::{Engine, OutputField, PoolRule, ScoreSpec};
+
+/// The flags that `--help` shows on either runner.
+pub const COMMON: &str = "instances weights categorical dimensions factors slots combine output output-format memory";
 
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
@@ -32,28 +34,30 @@ pub struct PoolFlags {
     #[arg(value_parser = choice::<OutputField>())]
     columns: Vec<OutputField>,
 
-    /// Also write the job's figures as JSON, on this machine, even if a gate fails
-    #[arg(long, value_name = "FILE")]
-    summary: Option<PathBuf>,
+    #[command(flatten)]
+    directory: DirectoryFlag,
 
     #[command(flatten)]
     rows: OutputFlags,
+
+    #[command(flatten)]
+    summary: SummaryFlag,
 
     #[command(flatten)]
     inputs: InputFlags,
 }
 
 impl PoolFlags {
-    pub fn run(&self, directory: Option<&Path>, engine: &Engine, machine: Machine) -> Result<()> {
+    pub fn run(&self, engine: &Engine, machine: Machine) -> Result<()> {
         let spec = ScoreSpec {
             model: self.inputs.model.spec(),
             fields: self.columns.clone(),
             output: self.rows.spec(),
             min_coverage: self.inputs.min_coverage,
             pools: Some(self.combine),
-            summary: self.summary.clone(),
+            summary: self.summary.path(),
             ..ScoreSpec::default()
         };
-        score(&spec, &self.inputs.paths(), &self.missing_list, directory, engine, machine)
+        score(&spec, &self.inputs.paths(), &self.missing_list, &self.directory, engine, machine)
     }
 }

@@ -4,10 +4,20 @@ use std::time::Duration;
 
 use indicatif::HumanBytes;
 
-use super::say;
+use super::{print, say};
 use crate::base::counters::{Counter, Counters};
+use crate::base::error::Result;
 use crate::exec;
 use crate::run::{Indexed, Report};
+
+/// Prints the script of a dry run, or else the summary.
+pub(super) fn conclude(report: &Report, print_summary: impl FnOnce(&Report)) -> Result<()> {
+    if let Some(script) = &report.script {
+        return print(script);
+    }
+    print_summary(report);
+    Ok(())
+}
 
 /// `count_command` lists the missing features, and is shown if there are any.
 pub fn print_scoring(report: &Report, count_command: &str) {

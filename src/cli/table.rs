@@ -10,11 +10,15 @@ use crate::spec::table::TableSpec;
 #[derive(Args)]
 #[command(next_help_heading = "Tables (COLS are names or globs, joined by commas)")]
 pub struct TableFlags {
-    /// The cell v of column c is the feature c=v; a list gives one for each element
+    /// The cell v of column c is the feature c=v
+    ///
+    /// A list gives one for each element.
     #[arg(long, value_name = "COLS")]
     categorical: Vec<OsString>,
 
-    /// The column c is the feature c, with the cell as its value; a map gives c=key with each value
+    /// The column c is the feature c, with the cell as its value
+    ///
+    /// A map gives c=key with each value.
     #[arg(long, value_name = "COLS")]
     numeric: Vec<OsString>,
 
@@ -38,7 +42,9 @@ pub struct TableFlags {
     #[arg(long, value_name = "COL")]
     id_column: Option<OsString>,
 
-    /// The column of clicks: 0 or 1, true or false, or a count beside the shows
+    /// The column of clicks
+    ///
+    /// A cell is 0 or 1, true or false, or a count beside the shows.
     #[arg(long, value_name = "COL")]
     label_column: Option<OsString>,
 

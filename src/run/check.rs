@@ -1,12 +1,10 @@
-//! `check`: how `score` would read its inputs, from a sample of them.
+//! `check`: how `score` or `pool` would read its inputs, from a sample of them.
 
-use std::ffi::OsString;
 use std::path::Path;
 
 use super::gatekeeper::Gatekeeper;
 use super::inputs::{Found, JoinOptions};
 use super::{Output, execution, inputs, models, score, settings, tables};
-use crate::bad_data;
 use crate::base::budget::{KIB, Size};
 use crate::base::context::Context;
 use crate::base::error::Result;
@@ -21,8 +19,9 @@ use crate::input::paths::LocalFiles;
 use crate::output::staged::check_free;
 use crate::output::writer::LineWriter;
 use crate::spec::dialect::InstanceFormat;
-use crate::spec::{Engine, InputPaths, MetricSpec, ScoreSpec, Strategy};
+use crate::spec::{Engine, InputPaths, MetricSpec, ModelSpec, OutputField, PoolRule, ScoreSpec, Strategy};
 use crate::streaming::plan::indexed::needs_a_model_file;
+use crate::{bad_data, usage};
 
 /// The roles of a table's columns are guessed from this much of its text.
 const SURVEYED_BYTES: usize = 64 * KIB;
@@ -30,7 +29,7 @@ const SURVEYED_BYTES: usize = 64 * KIB;
 pub struct Checked {
     /// What the sample shows, for people to read.
     pub text: String,
-    /// An error if `score` would fail.
+    /// An error if the job would fail.
     pub verdict: Result<()>,
 }
 
@@ -41,12 +40,13 @@ pub fn check(
     engine: &Engine,
     context: &Context,
 ) -> Result<Checked> {
-    let scoring_of = &|model| ScoreSpec { model, ..spec.clone() }.scoring(paths);
     let gatekeeper = Gatekeeper::new(&spec.metrics, spec.min_coverage, spec.summary.as_deref(), paths)?;
     // The job's own search for its files reports any that are missing.
     let mut surveyed = Inputs::default();
     let stored = settings::stored_settings(&spec.model, &paths.weights, context)?;
     let model = stored.as_ref().map_or(&spec.model, |stored| &stored.model);
+    let spec = &checked_job(spec, model)?;
+    let scoring_of = &|model| ScoreSpec { model, ..spec.clone() }.scoring(paths);
     if !model.table.has_features() && matches!(model.instance_format, None | Some(InstanceFormat::Table)) {
         let files = WithDataFrames { files: &LocalFiles, frames: &paths.data_frames };
         surveyed = Inputs::one_side(&files, &paths.instances).unwrap_or_default();
@@ -101,8 +101,30 @@ pub fn check(
     Ok(Checked { text, verdict })
 }
 
-/// Describes a model file. If it `verifies`, it first reads and checks every page.
-pub fn check_model(path: &OsString, verifies: bool, context: &Context) -> Result<String> {
+/// The job is `pool` if it is given a rule, or if the `model` has only vectors, which give no scores.
+fn checked_job(spec: &ScoreSpec, model: &ModelSpec) -> Result<ScoreSpec> {
+    let mut job = spec.clone();
+    job.pools = spec.pools.or(model.vectors.dimensions.map(|_| PoolRule::default()));
+    if job.pools.is_none() {
+        return Ok(job);
+    }
+    job.model.refuse_options_of_scores("pool")?;
+    if job.evaluates {
+        return Err(usage!("`pool` gives no scores to measure; leave out --evaluate").with_option("--evaluate"));
+    }
+    // `check` has the default columns of `score`.
+    if job.fields == [OutputField::Id, OutputField::Score] {
+        job.fields.pop();
+    }
+    Ok(job)
+}
+
+/// Describes the model file that is all of the `paths`. If it `verifies`, it first reads and checks every page.
+pub fn check_model(given: &ModelSpec, paths: &InputPaths, verifies: bool, context: &Context) -> Result<String> {
+    let path = paths.only_model().ok_or_else(|| usage!("--instances is required, unless one model file is checked"))?;
+    if *given != ModelSpec::default() || !paths.deltas.is_empty() {
+        return Err(usage!("a model file alone takes only --verify; add --instances to check a job with these flags"));
+    }
     let file = models::open_one(path, context)?;
     if verifies {
         verify(&file, context)?;

@@ -3,30 +3,39 @@
 use std::ffi::OsString;
 
 use super::destination::Destination;
+use super::side_file::SideFile;
 use super::{Output, Report, models, record};
 use crate::base::context::Context;
 use crate::base::counters::Counter;
 use crate::base::error::Result;
 use crate::count::rows::put_row;
 use crate::count::totals::Total;
+use crate::format::inputs::Inputs;
 use crate::format::model_file::{ModelFile, PageReader};
 use crate::format::rows::{RowSchema, WeightForm};
+use crate::input::paths::LocalFiles;
 use crate::output::writer::LineWriter;
-use crate::spec::{CountField, RowFormat};
+use crate::spec::{CountField, DumpSpec, RowFormat};
 
 /// The rows are those of a model that `count` has pruned.
 const FIELDS: [CountField; 2] = [CountField::Feature, CountField::Weight];
 
-pub fn dump(path: &OsString, rows: RowFormat, output: Output, context: &Context) -> Result<Report> {
+pub fn dump(spec: &DumpSpec, path: &OsString, output: Output, context: &Context) -> Result<Report> {
     let mut report = Report::start();
+    let rows = spec.output;
+    let summary = SideFile::summary(spec.summary.as_deref());
+    summary.check_apart_from(&output)?;
     let file = models::open_one(path, context)?;
+    summary.check_writable(&Inputs::one_side(&LocalFiles, std::slice::from_ref(path))?)?;
     let mut destination = Destination::claim(output, &[path.into()], context)?;
     let schema = RowSchema::of_counts(&FIELDS, form_of(&file), rows);
     destination.rows(rows.format)?.write(&schema, context.memory, |out| write_weights(&file, rows, out, context))?;
     report.engine = "direct".into();
     report.counters[Counter::Rows] = file.header.figures.weights;
     report.notes.push(("settings", file.header.settings.for_table().to_string()));
-    destination.publish(&|out| record::write_dump(&report, &file, rows, context, out), context)?;
+    let write_record = |out| record::write_dump(&report, &file, rows, context, out);
+    summary.write(&write_record)?;
+    destination.publish(&write_record, context)?;
     Ok(report)
 }
 

@@ -3,8 +3,9 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use super::Report;
 use super::record::ScoringRecord;
+use super::side_file::SideFile;
+use super::{Output, Report};
 use crate::base::context::Context;
 use crate::base::error::{Error, Kind, Result};
 use crate::batch::shape::{BASELINE, MODEL};
@@ -19,7 +20,7 @@ use crate::input::source::Source;
 use crate::output::staged::{is_same_place, parent_of, replace_file};
 use crate::spec::{InputPaths, MetricSpec, Scoring};
 use crate::spill::sorter::Sequence;
-use crate::{io_error, usage};
+use crate::usage;
 
 /// How many paths of each flag the report lists.
 const LISTED_PATHS: usize = 5;
@@ -56,23 +57,19 @@ impl<'a> Gatekeeper<'a> {
         Ok(Gatekeeper { metrics, min_coverage, summary, paths, rules })
     }
 
-    /// The files that are written whatever the gates say, each with its flag.
-    fn files(&self) -> impl Iterator<Item = (&Path, &'static str)> {
-        let named = [(self.metrics.report.as_deref(), "--report"), (self.summary, "--summary")];
-        named.into_iter().filter_map(|(path, flag)| Some((path?, flag)))
+    /// The files that are written whatever the gates say.
+    fn files(&self) -> [SideFile<'_>; 2] {
+        [SideFile::report(self.metrics.report.as_deref()), SideFile::summary(self.summary)]
     }
 
     /// Fails if one of those files would take the place of the `output`.
-    pub fn check_apart_from(&self, output: &Path) -> Result<()> {
-        match self.files().find(|(path, _)| is_same_place(path, output)) {
-            Some((_, flag)) => Err(usage!("{flag} and --output name one path; give each its own").with_option(flag)),
-            None => Ok(()),
-        }
+    pub fn check_apart_from(&self, output: &Output) -> Result<()> {
+        self.files().iter().try_for_each(|file| file.check_apart_from(output))
     }
 
     /// Fails now, and not after the job, on what the inputs show.
     pub fn check(&self, scoring: &Scoring, inputs: &Inputs) -> Result<()> {
-        self.files().try_for_each(|(path, flag)| check_writable(path, flag, inputs))?;
+        self.files().iter().try_for_each(|file| file.check_writable(inputs))?;
         scoring.dialect.table.as_ref().map_or(Ok(()), |roles| rules::check_slots(&self.rules, roles))
     }
 
@@ -103,9 +100,8 @@ impl<'a> Gatekeeper<'a> {
             let page = report_page(evaluation, self.paths)?;
             replace_file(path, |mut out| out.write(page.as_bytes()).and_then(|()| out.flush()))?;
         }
-        if let Some(path) = self.summary {
-            replace_file(path, |out| self.record(report, scoring, inputs, context).write(evaluation.as_ref(), out))?;
-        }
+        let record = self.record(report, scoring, inputs, context);
+        SideFile::summary(self.summary).write(&|out| record.write(evaluation.as_ref(), out))?;
         let failures = evaluation
             .as_ref()
             .and_then(|evaluation| judge::describe_failures(&evaluation.gates[..self.rules.len()], evaluation));
@@ -156,22 +152,6 @@ fn deltas(inputs: &Inputs, model: usize) -> Vec<String> {
         _ => parent_of(&layer[0].0.path).display().to_string(),
     };
     files.chunk_by(|(_, first), (_, second)| first.origin == second.origin).map(path_of).collect()
-}
-
-/// Fails if the file of this `flag` cannot be written, or would replace an input.
-fn check_writable(path: &Path, flag: &'static str, inputs: &Inputs) -> Result<()> {
-    let what = flag.trim_start_matches('-');
-    if (path.exists() && !path.is_file()) || !parent_of(path).is_dir() {
-        let error = io_error!("cannot write the {what} to {}; name a file in a directory that exists", path.display());
-        return Err(error.with_option(flag));
-    }
-    let Some(identity) = Source::at(path).ok().and_then(|source| source.identity) else { return Ok(()) };
-    match inputs.instances.iter().chain(&inputs.weights).find(|input| input.identity == Some(identity)) {
-        Some(input) => {
-            Err(io_error!("the {what} would replace the input {input}; name another file").with_option(flag))
-        }
-        None => Ok(()),
-    }
 }
 
 fn list(paths: &[OsString]) -> String {

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use super::destination::Destination;
 use super::inputs::{Found, JoinOptions};
+use super::side_file::SideFile;
 use super::threaded::Threaded;
-use super::{Report, conflict, execution};
+use super::{Report, conflict, execution, record};
 use crate::base::budget::Size;
 use crate::base::context::Context;
 use crate::base::error::Result;
@@ -28,10 +29,14 @@ pub struct Indexed {
 
 pub fn index(spec: &IndexSpec, paths: &InputPaths, output: &Path, context: &Context) -> Result<Indexed> {
     let mut report = Report::start();
-    let options = JoinOptions { paths, model: &spec.model, scoring_of: &|model| IndexSpec { model }.scoring(paths) };
+    let scoring_of = &|model| IndexSpec { model, ..spec.clone() }.scoring(paths);
+    let options = JoinOptions { paths, model: &spec.model, scoring_of };
     options.check()?;
+    let summary = SideFile::summary(spec.summary.as_deref());
+    summary.check_apart_from_path(output)?;
     execution::check_engine(&Engine::Direct, context)?;
     let Found { mut inputs, mut model, scoring } = options.find(&LocalFiles, context)?;
+    summary.check_writable(&inputs)?;
     let staged = StagedOutput::claim(output, &inputs.roots, context)?;
     let threaded = Threaded::new(&scoring, &mut inputs, Size(context.memory.0 / WRITER_DIVISOR), context)?;
     model.liblinear = model.liblinear.or(inputs.roles.first().and_then(|role| role.solver));
@@ -48,8 +53,10 @@ pub fn index(spec: &IndexSpec, paths: &InputPaths, output: &Path, context: &Cont
     if figures.weights == 0 {
         context.warn("there are no weights; check that --weights names the model");
     }
+    report.engine = "direct".into();
+    let indexed = Indexed { report, figures, settings };
+    summary.write(&|out| record::write_index(&indexed, &inputs, context, out))?;
     context.cancel.check()?;
     staged.publish_single()?;
-    report.engine = "direct".into();
-    Ok(Indexed { report, figures, settings })
+    Ok(indexed)
 }

@@ -4,7 +4,8 @@
 //! `models` among them for their `settings` and those of a `baseline`, and claims the `destination`. The engine is
 //! either `threaded`, in this process, or a series of Streaming `jobs`, which run under `emulation` or on a `cluster`.
 //! Either kind first reads what it must `prepare` of the inputs. The command then lets the `gatekeeper` apply its gates,
-//! publishes the output with a `record` of the job, and returns a [`Report`].
+//! publishes the output with a `record` of the job, which may also go to a `side_file`, and
+//! returns a [`Report`].
 //!
 //! An `open_model` is no command: it stays open, and scores one data frame after another.
 
@@ -36,6 +37,7 @@ mod saved;
 mod score;
 mod scores;
 mod settings;
+mod side_file;
 mod stream;
 mod tables;
 mod task;

@@ -1,13 +1,10 @@
 //! `_summary.json`: what a scheduler or a later reader needs to know of a finished job.
 
-use std::io::{self, BufReader, Read};
-use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Report;
+use super::{Indexed, Report};
 use crate::base::context::Context;
 use crate::base::counters::Counter;
 use crate::base::error::Result;
@@ -16,15 +13,12 @@ use crate::batch::shape::{BASELINE, MODEL};
 use crate::evaluate::{self, results::Evaluation};
 use crate::format::inputs::Inputs;
 use crate::format::model_file::ModelFile;
-use crate::input::chunks::{Chunk, ChunkStream};
-use crate::input::paths::FileSystem;
 use crate::input::source::Source;
 use crate::output::json::ObjectWriter;
 use crate::output::writer::LineWriter;
 use crate::spec::VectorLayout;
 use crate::spec::roles::{Role, Roles};
 use crate::spec::{CountSpec, OutputFormat, RowFormat, Scoring, TopSpec};
-use crate::streaming::task::SHUFFLED;
 
 pub const FILE_NAME: &str = "_summary.json";
 
@@ -210,6 +204,21 @@ pub fn write_top(report: &Report, spec: &TopSpec, inputs: &Inputs, context: &Con
     write(report, details, inputs.instances.iter().map(|source| describe(source, "input")), context, out)
 }
 
+pub fn write_index(indexed: &Indexed, inputs: &Inputs, context: &Context, out: LineWriter) -> Result<()> {
+    let Indexed { report, figures, settings } = indexed;
+    let details = json!({
+        "options": { "stored_settings": settings.to_string() },
+        "counts": {
+            "weights": report.counters[Counter::Weights],
+            "distinct_features": figures.weights,
+            "bytes": figures.file_length,
+            "skipped_lines": report.counters[Counter::SkippedLines],
+            "spilled_bytes": report.counters[Counter::SpilledBytes],
+        },
+    });
+    write(report, details, describe_sides(inputs), context, out)
+}
+
 pub fn write_dump(
     report: &Report,
     file: &ModelFile,
@@ -268,58 +277,4 @@ fn times(report: &Report) -> Value {
         "seconds": to_the_millisecond(elapsed),
         "task_cpu_seconds": report.task_cpu.map(to_the_millisecond),
     })
-}
-
-/// The options that a reader of a directory's rows must know.
-#[derive(Deserialize)]
-pub struct RecordedOptions {
-    #[serde(default)]
-    pub columns: Vec<String>,
-    pub negative_rate: Option<f64>,
-    pub output_format: Option<String>,
-    #[serde(default)]
-    pub header: bool,
-    #[serde(default)]
-    pub keep: Vec<String>,
-    #[serde(default)]
-    roles: Value,
-}
-
-impl RecordedOptions {
-    /// Whether an instance may have had other than one show.
-    pub fn had_shows(&self) -> bool {
-        self.roles.is_null() || !self.roles["shows_column"].is_null()
-    }
-}
-
-/// Returns `None` if the directory has no record that can be read.
-pub fn read_options(files: &dyn FileSystem, directory: &Path, context: &Context) -> Option<RecordedOptions> {
-    #[derive(Deserialize)]
-    struct Record {
-        options: RecordedOptions,
-    }
-    let source = Source::unlisted(directory.join(FILE_NAME));
-    let stream = files.stream(&source, SHUFFLED, &context.cancel).ok()?;
-    let text = StreamText { stream, chunk: Chunk::default(), taken: 0 };
-    let record: Record = serde_json::from_reader(BufReader::new(text)).ok()?;
-    Some(record.options)
-}
-
-/// Lets a parser read a stream without holding it whole, since the list of inputs may be long.
-struct StreamText {
-    stream: ChunkStream,
-    chunk: Chunk,
-    taken: usize,
-}
-
-impl Read for StreamText {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.taken == self.chunk.text().len() {
-            self.stream.next(&mut self.chunk)?;
-            self.taken = 0;
-        }
-        let length = (&self.chunk.text()[self.taken..]).read(buffer)?;
-        self.taken += length;
-        Ok(length)
-    }
 }

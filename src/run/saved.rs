@@ -1,18 +1,24 @@
 //! The output directories of earlier jobs that a job takes as input. Their records name the columns of their rows.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::io::{self, BufReader, Read};
+use std::path::{Path, PathBuf};
 
-use super::record::{self, RecordedOptions};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::record;
 use crate::bad_data;
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::format::inputs::Inputs;
 use crate::format::table::delimited::Header;
+use crate::input::chunks::{Chunk, ChunkStream};
 use crate::input::paths::FileSystem;
 use crate::input::source::Source;
 use crate::output::staged::parent_of;
 use crate::spec::Engine;
+use crate::streaming::task::SHUFFLED;
 
 /// Reading a record on a cluster starts a JVM, so only this many directories are looked at there.
 const MOST_RECORDS_ON_A_CLUSTER: usize = 8;
@@ -32,7 +38,7 @@ impl SavedOutputs {
             inputs.instances.iter().filter_map(|source| output_directory(source, is_cluster)).collect();
         let most = if is_cluster { MOST_RECORDS_ON_A_CLUSTER } else { usize::MAX };
         let with_options = |directory: PathBuf| {
-            let options = record::read_options(files, &directory, context)?;
+            let options = read_options(files, &directory, context)?;
             Some((directory, options))
         };
         SavedOutputs { records: directories.into_iter().take(most).filter_map(with_options).collect(), is_cluster }
@@ -82,4 +88,58 @@ fn output_directory(source: &Source, is_cluster: bool) -> Option<PathBuf> {
     let resolved = if is_cluster { source.path.clone() } else { source.absolute_path().canonicalize().ok()? };
     let is_part = resolved.file_name()?.as_encoded_bytes().starts_with(b"part-");
     is_part.then(|| parent_of(&resolved).to_owned())
+}
+
+/// The options that a reader of a directory's rows must know.
+#[derive(Deserialize)]
+pub struct RecordedOptions {
+    #[serde(default)]
+    pub columns: Vec<String>,
+    pub negative_rate: Option<f64>,
+    pub output_format: Option<String>,
+    #[serde(default)]
+    pub header: bool,
+    #[serde(default)]
+    pub keep: Vec<String>,
+    #[serde(default)]
+    roles: Value,
+}
+
+impl RecordedOptions {
+    /// Whether an instance may have had other than one show.
+    pub fn had_shows(&self) -> bool {
+        self.roles.is_null() || !self.roles["shows_column"].is_null()
+    }
+}
+
+/// Returns `None` if the directory has no record that can be read.
+fn read_options(files: &dyn FileSystem, directory: &Path, context: &Context) -> Option<RecordedOptions> {
+    #[derive(Deserialize)]
+    struct Whole {
+        options: RecordedOptions,
+    }
+    let source = Source::unlisted(directory.join(record::FILE_NAME));
+    let stream = files.stream(&source, SHUFFLED, &context.cancel).ok()?;
+    let text = StreamText { stream, chunk: Chunk::default(), taken: 0 };
+    let record: Whole = serde_json::from_reader(BufReader::new(text)).ok()?;
+    Some(record.options)
+}
+
+/// Lets a parser read a stream without holding it whole, since the list of inputs may be long.
+struct StreamText {
+    stream: ChunkStream,
+    chunk: Chunk,
+    taken: usize,
+}
+
+impl Read for StreamText {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.taken == self.chunk.text().len() {
+            self.stream.next(&mut self.chunk)?;
+            self.taken = 0;
+        }
+        let length = (&self.chunk.text()[self.taken..]).read(buffer)?;
+        self.taken += length;
+        Ok(length)
+    }
 }

@@ -30,9 +30,7 @@ pub fn score(
         spec.model.refuse_options_of_scores("pool")?;
     }
     let gatekeeper = Gatekeeper::new(&spec.metrics, spec.min_coverage, spec.summary.as_deref(), paths)?;
-    if let Output::Directory(directory) = &output {
-        gatekeeper.check_apart_from(directory)?;
-    }
+    gatekeeper.check_apart_from(&output)?;
     if matches!(output, Output::Batches(_)) {
         check_rows_can_be_matched(spec, paths)?;
     }

@@ -4,8 +4,7 @@
 //! delimited text with a header, or the parts of a directory whose record names their columns. Such a table gets
 //! [`Roles`] as instances do, with the score as its one numeric column, so the same readers serve both.
 
-use super::record::RecordedOptions;
-use super::saved::{Record, SavedOutputs};
+use super::saved::{Record, RecordedOptions, SavedOutputs};
 use super::{inputs, tables};
 use crate::base::budget::KIB;
 use crate::base::context::Context;

@@ -2,6 +2,7 @@
 
 use super::execution::{self, Workload};
 use super::saved::SavedOutputs;
+use super::side_file::SideFile;
 use super::{Output, Report, inputs, record, tables};
 use crate::base::context::Context;
 use crate::base::error::Result;
@@ -17,9 +18,12 @@ use crate::usage;
 pub fn top(spec: &TopSpec, paths: &InputPaths, output: Output, engine: &Engine, context: &Context) -> Result<Report> {
     let mut report = Report::start();
     let spec = &TopSpec { selection: spec.checked_selection()?, ..spec.clone() };
+    let summary = SideFile::summary(spec.summary.as_deref());
+    summary.check_apart_from(&output)?;
     let mut table = None;
     let (mut execution, inputs) = execution::start(engine, Workload::Sort, output, context, |files| {
         let mut inputs = Inputs::one_side(&WithDataFrames { files, frames: &paths.data_frames }, &paths.instances)?;
+        summary.check_writable(&inputs)?;
         if let Some(columns) = &spec.selection.columns {
             table = Some(prepare_table(columns, &mut inputs, engine, files, context)?);
         } else if let Some(frame) = inputs.first_data_frame() {
@@ -36,7 +40,11 @@ pub fn top(spec: &TopSpec, paths: &InputPaths, output: Output, engine: &Engine, 
         None => Input::Text(&inputs.instances),
     };
     execution.top(spec, &inputs, input, &mut report)?;
-    report.script = execution.publish(&report, &|out| record::write_top(&report, spec, &inputs, context, out))?;
+    let write_record = |out| record::write_top(&report, spec, &inputs, context, out);
+    if !execution.is_dry() {
+        summary.write(&write_record)?;
+    }
+    report.script = execution.publish(&report, &write_record)?;
     Ok(report)
 }
 

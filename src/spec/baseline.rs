@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::checks::first_given;
 use super::{ModelSpec, VectorSpec, WeightFormat};
 use crate::base::error::{Error, Result};
 use crate::usage;
@@ -39,7 +40,7 @@ impl BaselineSpec {
     pub fn first_given(&self) -> Option<&'static str> {
         let given =
             [self.bias_feature.is_some(), self.bias.is_some(), self.negative_rate.is_some(), self.factors.is_some()];
-        FLAGS.into_iter().zip(given).find(|(_, is_given)| *is_given).map(|((_, flag), _)| flag)
+        first_given(FLAGS.map(|(_, flag)| flag).into_iter().zip(given))
     }
 
     /// These options alone, as those of a model.

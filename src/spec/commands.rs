@@ -1,9 +1,10 @@
-//! The options of each command that scores, and the paths that it reads.
+//! The options of each command that reads a model, and the paths that it reads.
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use super::checks::{check_columns, check_min_coverage, first_given};
 use super::{MetricSpec, ModelSpec, OutputField, PoolRule, Pooling, Purpose, RowFormat, Scoring, TableSpec};
 use crate::base::error::Result;
 use crate::input::data_frame::DataFrame;
@@ -27,6 +28,14 @@ pub struct InputPaths {
 }
 
 impl InputPaths {
+    /// The path that is all of the `weights`, for a command that takes one model file.
+    pub fn only_model(&self) -> Option<&OsString> {
+        match &self.weights[..] {
+            [path] if self.data_frames.is_empty() => Some(path),
+            _ => None,
+        }
+    }
+
     /// Checks the options of a job that reads these inputs. Only counting can do without weights.
     pub(super) fn scoring(&self, model: &ModelSpec, purpose: Purpose) -> Result<Scoring> {
         let lacks_weights = self.weights.is_empty() && !matches!(purpose, Purpose::Counts(_));
@@ -96,10 +105,8 @@ pub struct ScoreSpec {
 
 impl ScoreSpec {
     pub fn scoring(&self, inputs: &InputPaths) -> Result<Scoring> {
-        validate_min_coverage(self.min_coverage)?;
-        if self.fields.is_empty() {
-            return Err(usage!("--columns needs at least one name").with_option("--columns"));
-        }
+        check_min_coverage(self.min_coverage)?;
+        check_columns(&self.fields)?;
         let fields = self.fields.clone();
         let scoring = if self.evaluates {
             inputs.measuring(&self.model, &self.metrics, Purpose::RowsAndEvaluation(fields))?
@@ -145,7 +152,7 @@ impl EvaluateSpec {
         if self.probabilities {
             return Err(usage!("--probabilities describes the rows of --scores").with_option("--probabilities"));
         }
-        validate_min_coverage(self.min_coverage)?;
+        check_min_coverage(self.min_coverage)?;
         inputs.measuring(&self.model, &self.metrics, Purpose::Evaluation)
     }
 
@@ -173,10 +180,8 @@ impl EvaluateSpec {
             ("--slots", !model.slots.is_empty()),
             ("--drop-slots", !model.drop_slots.is_empty()),
         ];
-        match options.into_iter().find(|(_, is_given)| *is_given) {
-            Some((flag, _)) => {
-                Err(usage!("{flag} cannot be used with --scores, which needs no join").with_option(flag))
-            }
+        match first_given(options) {
+            Some(flag) => Err(usage!("{flag} cannot be used with --scores, which needs no join").with_option(flag)),
             None => Ok(()),
         }
     }
@@ -200,6 +205,8 @@ impl ExplainSpec {
 #[derive(Clone, Debug, Default)]
 pub struct IndexSpec {
     pub model: ModelSpec,
+    /// Where to write the job's figures.
+    pub summary: Option<PathBuf>,
 }
 
 impl IndexSpec {
@@ -209,7 +216,7 @@ impl IndexSpec {
             ("--max-bad-records", self.model.max_bad_records > 0),
             ("--whole-files", self.model.table.whole_files),
         ];
-        if let Some((flag, _)) = of_instances.into_iter().find(|(_, is_given)| *is_given) {
+        if let Some(flag) = first_given(of_instances) {
             return Err(
                 usage!("{flag} belongs to a job, and a model file cannot store it; leave it out").with_option(flag)
             );
@@ -218,11 +225,9 @@ impl IndexSpec {
     }
 }
 
-pub(super) fn validate_min_coverage(least: Option<f64>) -> Result<()> {
-    match least.filter(|least| !(0.0..=1.0).contains(least)) {
-        Some(least) => {
-            Err(usage!("--min-coverage takes a share from 0 to 1, not {least}").with_option("--min-coverage"))
-        }
-        None => Ok(()),
-    }
+#[derive(Clone, Debug, Default)]
+pub struct DumpSpec {
+    pub output: RowFormat,
+    /// Where to write the job's figures.
+    pub summary: Option<PathBuf>,
 }

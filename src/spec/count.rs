@@ -1,9 +1,11 @@
 //! The options of `count`.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
+use super::checks::{check_columns, check_limit, check_min_coverage, first_given};
 use super::choice::choice;
-use super::commands::validate_min_coverage;
 use super::{Choice, InputPaths, ModelSpec, Purpose, RowFormat, Scoring, WeightFormat};
 use crate::base::error::Result;
 use crate::usage;
@@ -34,6 +36,8 @@ pub struct CountSpec {
     pub min_shows: Option<f64>,
     pub most: Option<usize>,
     pub min_coverage: Option<f64>,
+    /// Where to write the job's figures, even if the gate fails.
+    pub summary: Option<PathBuf>,
 }
 
 /// The checked options that say which features get a row, and what it holds.
@@ -87,20 +91,15 @@ impl CountSpec {
     }
 
     fn validate_values(&self) -> Result<()> {
-        validate_min_coverage(self.min_coverage)?;
+        check_min_coverage(self.min_coverage)?;
         if self.only_missing && self.only_matched {
             return Err(usage!("--missing and --matched cannot go together; leave one out").with_option("--missing"));
         }
-        if self.most == Some(0) {
-            return Err(usage!("--limit (-n) takes a number from 1 up").with_option("--limit"));
-        }
+        check_limit(self.most)?;
         if let Some(least) = self.min_shows.filter(|least| !least.is_finite()) {
             return Err(usage!("--min-shows takes a finite number, not {least}").with_option("--min-shows"));
         }
-        if self.fields.as_ref().is_some_and(Vec::is_empty) {
-            return Err(usage!("--columns needs at least one name").with_option("--columns"));
-        }
-        Ok(())
+        self.fields.as_deref().map_or(Ok(()), check_columns)
     }
 
     fn refuse_options_of_weights(&self, inputs: &InputPaths) -> Result<()> {
@@ -118,10 +117,8 @@ impl CountSpec {
             (model.vectors.first_given().unwrap_or_default(), model.vectors.first_given().is_some()),
             ("--columns weight", self.fields.iter().flatten().any(|&field| field == CountField::Weight)),
         ];
-        match options.into_iter().find(|(_, is_given)| *is_given) {
-            Some((flag, _)) => {
-                Err(usage!("{flag} needs --weights; add them, or leave it out").with_option("--weights"))
-            }
+        match first_given(options) {
+            Some(flag) => Err(usage!("{flag} needs --weights; add them, or leave it out").with_option("--weights")),
             None => Ok(()),
         }
     }

@@ -4,13 +4,11 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use super::Join;
+use super::checks::{check_quantity, first_given};
 use super::choice::choice;
 use crate::base::budget::Size;
 use crate::base::error::Result;
 use crate::usage;
-
-/// The most threads, reducers or salts.
-const LARGEST_QUANTITY: usize = 1_000_000;
 
 #[derive(Clone, Debug)]
 pub enum Engine {
@@ -92,14 +90,6 @@ impl EmulatorSpec {
             ("--split-size", self.split_size.is_some()),
             ("--shuffle-values", self.shuffle_values.is_some()),
         ];
-        options.into_iter().find(|(_, is_given)| *is_given).map(|(flag, _)| flag)
-    }
-}
-
-/// Checks a number of threads, reducers or the like, if one is given.
-pub fn check_quantity(quantity: Option<usize>, flag: &'static str) -> Result<()> {
-    match quantity.filter(|quantity| !(1..=LARGEST_QUANTITY).contains(quantity)) {
-        Some(wrong) => Err(usage!("{flag} takes a number from 1 to {LARGEST_QUANTITY}, not {wrong}").with_option(flag)),
-        None => Ok(()),
+        first_given(options)
     }
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::checks::first_given;
 use super::choice::choice;
 use super::model::word;
 use super::{InputPaths, Scoring};
@@ -70,7 +71,7 @@ impl MetricSpec {
             ("--require", !self.rules.is_empty()),
             ("--report", self.report.is_some()),
         ];
-        self.first_key(|_| true).or(others.into_iter().find(|(_, is_given)| *is_given).map(|(flag, _)| flag))
+        self.first_key(|_| true).or(first_given(others))
     }
 
     /// The flag of the first group or slicing whose text `is_wanted`.

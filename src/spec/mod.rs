@@ -5,9 +5,10 @@
 //! to take of it, and the way that a shuffle should `join`. Checking a spec gives a [`Scoring`], the form that every
 //! engine takes and that a runner ships to its tasks. Its `dialect` says what a line of instances means. `rows` says
 //! how the results are written. An option with a fixed set of values is a `choice`. Some options may also be `stored`
-//! in a model file.
+//! in a model file. `checks` has what the validation of several specs shares.
 
 mod baseline;
+mod checks;
 mod choice;
 mod commands;
 mod count;
@@ -26,10 +27,11 @@ mod vectors;
 pub mod weights;
 
 pub use self::baseline::{BaselineSpec, OwnSettings};
+pub use self::checks::check_quantity;
 pub use self::choice::Choice;
-pub use self::commands::{EvaluateSpec, ExplainSpec, IndexSpec, InputPaths, ScoreSpec};
+pub use self::commands::{DumpSpec, EvaluateSpec, ExplainSpec, IndexSpec, InputPaths, ScoreSpec};
 pub use self::count::{CountField, CountSpec, Counting};
-pub use self::engine::{ClusterSpec, EmulatorSpec, Engine, LocalEngine, check_quantity};
+pub use self::engine::{ClusterSpec, EmulatorSpec, Engine, LocalEngine};
 pub use self::join::{DEFAULT_BUCKETS, DEFAULT_SALTS, Join, Strategy};
 pub use self::metrics::{MetricSpec, Order, Slicing};
 pub use self::model::{LIBLINEAR_INTERCEPT, ModelSpec, Solver};

@@ -2,6 +2,7 @@
 
 use bstr::ByteSlice;
 
+use super::checks::first_given;
 use super::choice::choice;
 use super::dialect::{Dialect, InstanceFormat, SlotFilter};
 use super::table::TableSpec;
@@ -44,8 +45,7 @@ pub struct ModelSpec {
 impl ModelSpec {
     /// For a `command` that makes no scores.
     pub fn refuse_options_of_scores(&self, command: &str) -> Result<()> {
-        let own = [("--bias", self.bias), ("--negative-rate", self.negative_rate)];
-        let own = own.into_iter().find(|(_, value)| value.is_some()).map(|(flag, _)| flag);
+        let own = first_given([("--bias", self.bias.is_some()), ("--negative-rate", self.negative_rate.is_some())]);
         match own.or(self.baseline.first_given().filter(|&flag| flag != "--baseline-factors")) {
             Some(flag) => {
                 Err(usage!("{flag} changes scores, and `{command}` makes none; leave it out").with_option(flag))

@@ -1,5 +1,6 @@
 //! The options that give the columns of a table their roles, as the user wrote them.
 
+use super::checks::first_given;
 use crate::base::error::{Result, quoted};
 use crate::usage;
 
@@ -63,7 +64,7 @@ impl TableSpec {
             ("--keep", !self.keep.is_empty()),
             ("--whole-files", self.whole_files),
         ];
-        options.into_iter().find(|(_, is_given)| *is_given).map(|(flag, _)| flag)
+        first_given(options)
     }
 
     /// Checks what can be checked before any file is read.

@@ -1,10 +1,12 @@
 //! The options of `top`.
 
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use super::RowFormat;
+use super::checks::check_limit;
 use super::choice::choice;
 use crate::base::amount::Amount;
 use crate::base::error::Result;
@@ -21,6 +23,8 @@ pub struct TopSpec {
     pub key_column: Option<Vec<u8>>,
     pub item_column: Option<Vec<u8>>,
     pub value_column: Option<Vec<u8>>,
+    /// Where to write the job's figures.
+    pub summary: Option<PathBuf>,
 }
 
 choice! {
@@ -117,9 +121,6 @@ impl Selection {
     pub const DEFAULT_LIMIT: usize = 10;
 
     pub fn validate(&self) -> Result<()> {
-        if self.most == 0 {
-            return Err(usage!("--limit (-n) takes a number from 1 up").with_option("--limit"));
-        }
-        Ok(())
+        check_limit(Some(self.most))
     }
 }

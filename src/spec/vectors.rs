@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::checks::first_given;
 use super::choice::choice;
 use super::weights::Column;
 use super::{Choice, InputPaths, ModelSpec, OutputField, Purpose, Scoring, Strategy, WeightFormat};
@@ -45,7 +46,7 @@ impl VectorSpec {
             ("--vector-column", self.column.is_some()),
             ("--allow-short-rows", self.allows_short_rows),
         ];
-        options.into_iter().find(|(_, is_given)| *is_given).map(|(flag, _)| flag)
+        first_given(options)
     }
 
     pub(super) fn validate_lengths(&self) -> Result<()> {

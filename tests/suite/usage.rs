@@ -1,10 +1,8 @@
-//! What every executable owes its caller: help, a version, exit statuses, and silence when its reader has gone.
+//! What every executable owes its caller: a version, exit statuses, and silence when its reader has gone.
 
 use std::fs::File;
 use std::path::Path;
 use std::process::{Command, Stdio};
-
-use bstr::ByteSlice;
 
 use crate::support::padding::SMALLEST_BUDGET;
 use crate::support::process::{EXECUTABLES, Finish, Finished, LOCAL_RUNNER, MAPPER, REDUCER, SUM_REDUCER, command};
@@ -12,17 +10,6 @@ use crate::support::workspace::{INSTANCES, WEIGHTS, Workspace};
 
 fn name_of(program: &str) -> &str {
     Path::new(program).file_name().unwrap().to_str().unwrap()
-}
-
-#[test]
-fn help_has_an_example() {
-    let pages = EXECUTABLES.map(|program| (program, &["--help"][..]));
-    let commands = [(LOCAL_RUNNER, &["score", "--help"][..]), (LOCAL_RUNNER, &["stream", "--help"][..])];
-    for (program, arguments) in pages.into_iter().chain(commands) {
-        let help = command(program).args(arguments).finish().succeeds().stdout;
-        let example = help.split_once_str("Example").map(|(_, example)| example);
-        assert!(example.is_some_and(|example| example.contains_str(name_of(program))), "no example in:\n{help}");
-    }
 }
 
 #[test]

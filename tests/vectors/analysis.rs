@@ -157,6 +157,14 @@ fn check(job: &Job, flags: &str) -> Finished {
 
 cases! {
     check_approves_a_sound_job: check(&two_features(), "--factors 2").succeeds().says("shoes").does_not_say("warning");
+    check_shows_the_vectors:
+        check(&two_features(), "--factors 2").says("of length 2, beside each weight").says("has the vector [");
+    check_rehearses_pool:
+        check(&two_features(), "--dimensions 3 --slots 1").succeeds().says("with no weight, for `pool`");
+    check_pools_factors: check(&two_features(), "--factors 2 --slots 1 --combine mean").succeeds().says("for `pool`");
+    check_fails_as_pool_would:
+        check(&two_features(), "--dimensions 2 --slots 1").fails().says("`pool` would fail");
+    check_needs_the_slots_to_pool: check(&two_features(), "--dimensions 3").fails_as_usage().says("--slots");
     check_finds_too_many_factors: check(&two_features(), "--factors 3").fails().says("weights.txt:1");
     check_finds_too_few_factors: check(&two_features(), "--factors 1").fails().says("weights.txt:1");
 }
