@@ -111,7 +111,7 @@ impl Checker<'_> {
         }
         report.add_sample(&instances.sample, &instances.lines);
         instances.table.add_rows(report, &weights.coverage, weights.sample.is_whole);
-        report.add_side("weights", &inputs.weights, &weights.readings(inputs));
+        report.add_side("weights", &inputs.weights, &weights.readings(inputs, scoring));
         for (label, note) in &inputs.notes {
             report.add(&format!("  {label}"), note);
         }

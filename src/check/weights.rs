@@ -85,10 +85,14 @@ impl WeightSide {
     }
 
     /// Says how each sampled file is read.
-    pub fn readings(&self, inputs: &Inputs) -> Vec<String> {
+    pub fn readings(&self, inputs: &Inputs, scoring: &Scoring) -> Vec<String> {
         let mut readings: Vec<_> = self.models.iter().map(|model| format!("liblinear: {model}")).collect();
         for (index, (source, role)) in inputs.named_weights().enumerate() {
             let mut reading = match role.layout.get() {
+                // With no weights, a layout takes the first number of a vector for one.
+                Some(layout) if scoring.vectors.lacks_weights => {
+                    format!("{source}: a table with {}", layout.to_string().replace("the weight in", "the vector from"))
+                }
                 Some(layout) => format!("{source}: a table with {layout}"),
                 None if role.model_header.is_some() => format!("{source}: a model file"),
                 None if source.data_frame.is_some() => format!("{source}: a data frame"),

@@ -161,6 +161,8 @@ cases! {
         check(&two_features(), "--factors 2").says("of length 2, beside each weight").says("has the vector [");
     check_rehearses_pool:
         check(&two_features(), "--dimensions 3 --slots 1").succeeds().says("with no weight, for `pool`");
+    check_names_no_weight_where_there_is_none:
+        check(&two_features(), "--dimensions 3 --slots 1").says("the vector from column 2").does_not_say("weighs");
     check_pools_factors: check(&two_features(), "--factors 2 --slots 1 --combine mean").succeeds().says("for `pool`");
     check_fails_as_pool_would:
         check(&two_features(), "--dimensions 2 --slots 1").fails().says("`pool` would fail");
