@@ -1,15 +1,13 @@
 //! `score`: a row for each instance, and with `--evaluate` the metrics of the same join. `pool` is the same job, with
 //! other rows.
 
-use std::fs::File;
-
 use super::gatekeeper::{Finished, Gatekeeper};
 use super::inputs::JoinOptions;
 use super::{Output, Report, conflict, execution};
 use crate::base::context::Context;
-use crate::base::error::{Doing, Result};
+use crate::base::error::Result;
 use crate::evaluate::{json, verdict};
-use crate::output::scratch::Scratch;
+use crate::output::held::HeldRows;
 use crate::output::writer::LineWriter;
 use crate::spec::{Engine, InputPaths, OutputField, ScoreSpec};
 use crate::usage;
@@ -86,9 +84,8 @@ fn score_and_publish(
 /// A stream cannot take rows back. So they wait in a temporary file, and reach `out` only if the `job` passes its gates.
 fn hold_back(mut out: LineWriter, job: impl FnOnce(Output) -> Result<Report>, context: &Context) -> Result<Report> {
     context.check_temp_dir()?;
-    let scratch = Scratch::create(context.temp_dir(), context)?;
-    let path = scratch.path().join("rows");
-    let report = job(Output::Stream(LineWriter::create(&path)?))?;
-    out.copy(&mut File::open(&path).doing(|| format!("cannot read {}", path.display()))?)?;
+    let rows = HeldRows::new(context);
+    let report = job(Output::Stream(rows.writer()))?;
+    rows.release(&mut out)?;
     Ok(report)
 }

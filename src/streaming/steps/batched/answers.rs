@@ -3,12 +3,9 @@
 //! A mapper ends a block while its answers still fit in memory. But it cannot end one within an instance, and with
 //! vectors one instance may have more. Those beyond the limit go to a temporary file.
 
-use std::fs::File;
-use std::os::unix::fs::FileExt;
-use std::path::Path;
-
+use super::overflow::Overflow;
 use crate::base::codec::damaged;
-use crate::base::error::{Doing, Error, Result};
+use crate::base::error::{Error, Result};
 use crate::batch::answer::Answer;
 use crate::batch::shape::Shape;
 use crate::corrupt;
@@ -21,16 +18,16 @@ pub struct BlockAnswers<'a> {
     /// The answers to the first `most_held` requests, as far as they have come.
     held: Vec<Answer>,
     most_held: usize,
-    rest: Option<File>,
-    temp_dir: &'a Path,
+    rest: Overflow<'a>,
 }
 
 impl<'a> BlockAnswers<'a> {
     pub fn new(scoring: &Scoring, resources: &'a Resources) -> Self {
         let shape = scoring.shape;
         let room = (resources.workspace / 2).min(resources.workspace.saturating_sub(vectors::memory(scoring)));
-        let most_held = room / (shape.width() * size_of::<Answer>());
-        BlockAnswers { shape, held: Vec::new(), most_held, rest: None, temp_dir: &resources.temp_dir }
+        let bytes_each = shape.width() * size_of::<Answer>();
+        let rest = Overflow::new(&resources.temp_dir, bytes_each);
+        BlockAnswers { shape, held: Vec::new(), most_held: room / bytes_each, rest }
     }
 
     fn bytes_each(&self) -> usize {
@@ -59,13 +56,7 @@ impl<'a> BlockAnswers<'a> {
             bytemuck::cast_slice_mut(&mut self.held[words]).copy_from_slice(for_memory);
         }
         if !for_file.is_empty() {
-            let writing = || format!("cannot write a temporary file in {}", self.temp_dir.display());
-            let file = match self.rest.take() {
-                Some(file) => file,
-                None => tempfile::tempfile_in(self.temp_dir).doing(writing)?,
-            };
-            file.write_all_at(for_file, ((first + count_held - self.most_held) * bytes_each) as u64).doing(writing)?;
-            self.rest = Some(file);
+            self.rest.write(first + count_held - self.most_held, for_file)?;
         }
         Ok(count as u64)
     }
@@ -74,22 +65,18 @@ impl<'a> BlockAnswers<'a> {
     pub fn fetch(&self, references: &[u32], answers: &mut Vec<Answer>) -> Result<()> {
         let width = self.shape.width();
         answers.clear();
-        if width == 1 && self.rest.is_none() {
+        if width == 1 && self.rest.is_empty() {
             answers.extend(references.iter().map(|&number| self.held[number as usize]));
             return Ok(());
         }
         for &number in references {
-            let start = answers.len();
-            match ((number as usize).checked_sub(self.most_held), &self.rest) {
-                (Some(beyond), Some(file)) => {
+            match (number as usize).checked_sub(self.most_held) {
+                Some(beyond) => {
+                    let start = answers.len();
                     answers.resize(start + width, Answer::MISSING);
-                    let read = file.read_exact_at(
-                        bytemuck::cast_slice_mut(&mut answers[start..]),
-                        (beyond * self.bytes_each()) as u64,
-                    );
-                    read.doing(|| format!("cannot read a temporary file in {}", self.temp_dir.display()))?;
+                    self.rest.read(beyond, bytemuck::cast_slice_mut(&mut answers[start..]))?;
                 }
-                _ => answers.extend_from_slice(&self.held[number as usize * width..][..width]),
+                None => answers.extend_from_slice(&self.held[number as usize * width..][..width]),
             }
         }
         Ok(())
