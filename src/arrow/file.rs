@@ -10,18 +10,18 @@ use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use super::damage::{damaged, guarded};
 use super::footer::{self, COLUMN_MEMORY, Footer};
 use super::memory::{Cost, Form, reader_memory};
-use super::pages::{Layout, chunk_start};
+use super::pages::{Layout, PageFile, chunk_start};
 use super::row_group::RowGroupReader;
 use super::rows::TableNames;
 use super::schema::{self, StoredColumn, has_cells, is_fractional};
 use super::typed::{converter, normalized, type_name};
 use crate::bad_data;
-use crate::base::error::{Error, Result};
+use crate::base::error::{Error, Kind, Result};
 use crate::format::parquet::{Footprint, ParquetFile, Projection, RowGroup};
 use crate::spec::roles::TableColumn;
 
 pub struct OpenFile {
-    pub file: Arc<File>,
+    pub pages: Arc<PageFile>,
     pub names: Arc<TableNames>,
     pub stored: Vec<StoredColumn>,
     footer: Footer,
@@ -41,7 +41,7 @@ impl OpenFile {
             ..TableColumn::default()
         };
         let names = Arc::new(TableNames::new(name, stored.iter().map(describe).collect()));
-        Ok(OpenFile { file: Arc::new(file), names, stored, footer, first_rows })
+        Ok(OpenFile { pages: Arc::new(PageFile::new(file)), names, stored, footer, first_rows })
     }
 
     pub fn metadata(&self) -> &ParquetMetaData {
@@ -96,8 +96,8 @@ impl OpenFile {
     }
 
     pub fn layout(&self, chunk: &ColumnChunkMetaData) -> Result<Layout> {
-        match Layout::read(&self.file, chunk) {
-            Err(_) if self.footer.has_encryption => {
+        match Layout::read(&self.pages.file, chunk) {
+            Err(error) if self.footer.has_encryption && error.kind() == Kind::BadData => {
                 Err(bad_data!("the column is encrypted; write a copy of the file without encryption"))
             }
             layout => layout,

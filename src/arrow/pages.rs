@@ -4,7 +4,7 @@
 //! them against the footer. [`Pages`] then hands them to the crate's decoder, one at a time.
 
 use std::fs::File;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::vec;
 
 use bytes::Bytes;
@@ -20,7 +20,8 @@ use super::footer::read_at;
 use super::levels::{PeakFinder, Peaks, check_length_counts};
 use super::thrift::{I32, STRUCT, Thrift};
 use crate::base::budget::{KIB, MIB};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
+use crate::io_error;
 
 /// A chunk up to this size is budgeted whole, without a look at its pages.
 pub const SMALL_CHUNK: usize = 32 * KIB;
@@ -182,8 +183,31 @@ fn most_entries(chunk: &ColumnChunkMetaData, size: usize) -> usize {
     if chunk.column_type() == Physical::BOOLEAN { size * u8::BITS as usize } else { size / plain_width(chunk) }
 }
 
+/// The file from which the crate's decoder gets its pages.
+pub struct PageFile {
+    pub file: File,
+    /// The decoder turns any error into text, so a read that failed would pass for damage unless it were noted here.
+    failed_read: OnceLock<String>,
+}
+
+impl PageFile {
+    pub fn new(file: File) -> PageFile {
+        PageFile { file, failed_read: OnceLock::new() }
+    }
+
+    fn read(&self, page: PageHeader) -> ParquetResult<Vec<u8>> {
+        read_at(&self.file, page.start, page.stored)
+            .map_err(|error| ParquetError::General(self.failed_read.get_or_init(|| error.to_string()).clone()))
+    }
+
+    /// The failed read behind an error of the decoder, or else that error.
+    pub fn cause_of(&self, error: Error) -> Error {
+        self.failed_read.get().map_or(error, |reason| io_error!("{reason}"))
+    }
+}
+
 pub struct Pages {
-    file: Arc<File>,
+    file: Arc<PageFile>,
     leaf: ColumnDescPtr,
     codec: CompressionCodec,
     dictionary_header: Option<PageHeader>,
@@ -193,7 +217,7 @@ pub struct Pages {
 }
 
 impl Pages {
-    pub fn new(file: Arc<File>, chunk: &ColumnChunkMetaData, layout: &Layout) -> Pages {
+    pub fn new(file: Arc<PageFile>, chunk: &ColumnChunkMetaData, layout: &Layout) -> Pages {
         Pages {
             file,
             leaf: chunk.column_descr_ptr(),
@@ -237,7 +261,7 @@ impl Pages {
     /// The crate reads each page as a chunk of its own. So a page takes one system call, and a thousand columns do not
     /// hold a thousand decompressors.
     fn decompress(&self, header: PageHeader) -> ParquetResult<Page> {
-        let bytes = read_at(&self.file, header.start, header.stored).map_err(std::io::Error::from)?;
+        let bytes = self.file.read(header)?;
         let chunk = ColumnChunkMetaData::builder(self.leaf.clone())
             .set_compression_codec(self.codec)
             .set_total_compressed_size(header.stored as i64)

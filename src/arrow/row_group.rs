@@ -78,7 +78,8 @@ impl RowGroup for RowGroupReader {
         let first_row = self.file.first_row(self.row_group) + self.rows_read as u64;
         let rows = self.batch_rows.min(self.file.rows_in(self.row_group) - self.rows_read);
         let decoded = guarded(|| self.decode(first_row, rows)).map_err(|error| {
-            error.at(format!("{}, from row {}", self.file.row_group_place(self.row_group), first_row + 1))
+            let place = format!("{}, from row {}", self.file.row_group_place(self.row_group), first_row + 1);
+            self.file.pages.cause_of(error).at(place)
         })?;
         self.rows_read += rows;
         Ok(if rows == 0 { None } else { Some(Box::new(decoded)) })
@@ -132,7 +133,7 @@ impl<'a> Chunks<'a> {
             let mut types = Vec::new();
             for leaf in file.stored[position].leaves.clone() {
                 let opened = guarded(|| chunks.open_leaf(leaf, costs));
-                types.push(opened.map_err(|error| file.in_chunk(error, row_group, position))?);
+                types.push(opened.map_err(|error| file.in_chunk(file.pages.cause_of(error), row_group, position))?);
             }
             let mut types = types.into_iter();
             chunks.fields.push(map_leaves(field, &mut |own| types.next().flatten().unwrap_or_else(|| own.clone())));
@@ -145,7 +146,7 @@ impl<'a> Chunks<'a> {
         let chunk = self.file.chunk(self.row_group, leaf)?;
         let layout = self.file.layout(chunk)?;
         let keeps_dictionary = self.form.keeps_dictionary(chunk, &layout);
-        let mut pages = Pages::new(self.file.file.clone(), chunk, &layout);
+        let mut pages = Pages::new(self.file.pages.clone(), chunk, &layout);
         let copies_entries = chunk.column_type() == Physical::BYTE_ARRAY && !keeps_dictionary;
         let longest_entry = if copies_entries { pages.longest_entry().map_err(damaged)? } else { 0 };
         let mut cost = Cost::of(chunk, &layout, self.form, self.num_rows(), longest_entry);
