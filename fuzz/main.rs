@@ -2,20 +2,24 @@
 
 #![no_main]
 
-#[path = "../tests/source/fuzzing/harness.rs"]
+#[path = "../tests/source/fuzzing/harness/mod.rs"]
 mod harness;
 
+use std::panic;
 use std::sync::LazyLock;
 
-static TARGET: LazyLock<fn(&[u8]) -> bool> = LazyLock::new(|| match std::env::var("WEIGHTJOIN_FUZZ").as_deref() {
-    Ok("files") => harness::files,
-    Ok("text") => harness::text,
-    Ok("weights") => harness::weights,
-    Ok("tables") => harness::tables,
-    Ok("wire") => harness::wire,
-    Ok("spill") => harness::spill,
-    Ok("model") => harness::model,
-    _ => panic!("set WEIGHTJOIN_FUZZ to files, text, weights, tables, wire, spill or model"),
+use weightjoin::arrow::is_decoder_panic;
+
+static TARGET: LazyLock<harness::Harness> = LazyLock::new(|| {
+    // libFuzzer's hook aborts on any panic, but a panic of the Parquet decoder is caught and becomes an error.
+    let abort = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        if !is_decoder_panic(panic) {
+            abort(panic);
+        }
+    }));
+    let wanted = std::env::var("WEIGHTJOIN_FUZZ").unwrap_or_default();
+    harness::ALL.into_iter().find(|(name, _)| *name == wanted).expect("WEIGHTJOIN_FUZZ names a harness").1
 });
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {

@@ -67,7 +67,7 @@ impl Stderr {
 }
 
 /// Reads `reporter:counter:GROUP,NAME,AMOUNT`. Hadoop counts nothing that has another form.
-fn parse_counter(line: &str) -> Option<(&str, &str, i64)> {
+pub fn parse_counter(line: &str) -> Option<(&str, &str, i64)> {
     let fields: Vec<&str> = line.strip_prefix("reporter:counter:")?.trim().split(',').collect();
     let [group, name, amount] = fields[..] else { return None };
     Some((group, name, amount.parse().ok()?))

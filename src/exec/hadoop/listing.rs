@@ -213,7 +213,7 @@ fn run_ls(client: &Client, option: &str, globs: &[&str]) -> Result<Printed> {
 
 /// Reads `-rw-r--r--  1 owner group  SIZE 2026-01-31 23:59 PATH`. An owner or a group may have spaces, so the other
 /// fields are found from the date.
-fn parse_line(line: &str) -> Option<Item> {
+pub fn parse_line(line: &str) -> Option<Item> {
     const DATE: &[u8] = b" 0000-00-00 00:00 ";
     let fits = |(&byte, &form): (&u8, &u8)| byte == form || (form == b'0' && byte.is_ascii_digit());
     let date_at = line.as_bytes().windows(DATE.len()).position(|text| text.iter().zip(DATE).all(fits))?;

@@ -9,8 +9,8 @@
 mod audit;
 pub mod client;
 pub mod files;
-mod listing;
-mod log;
+pub mod listing;
+pub mod log;
 pub mod node;
 pub mod staging;
 pub mod submit;

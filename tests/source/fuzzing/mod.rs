@@ -5,45 +5,18 @@ mod harness;
 use std::fs;
 use std::path::Path;
 
-fn replay(target: &str, run: fn(&[u8]) -> bool) {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/source/fuzzing/inputs").join(target);
-    for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-        let is_valid = path.file_name().unwrap().to_str().unwrap().starts_with("valid-");
-        assert_eq!(run(&fs::read(&path).unwrap()), is_valid, "{}", path.display());
+#[test]
+fn each_harness_accepts_exactly_its_valid_inputs() {
+    let inputs = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/source/fuzzing/inputs");
+    let mut misjudged = Vec::new();
+    for (name, run) in harness::ALL {
+        for path in fs::read_dir(inputs.join(name)).unwrap().map(|entry| entry.unwrap().path()) {
+            println!("{}", path.display());
+            let is_valid = path.file_name().unwrap().to_str().unwrap().starts_with("valid-");
+            if run(&fs::read(&path).unwrap()) != is_valid {
+                misjudged.push(path);
+            }
+        }
     }
-}
-
-#[test]
-fn text() {
-    replay("text", harness::text);
-}
-
-#[test]
-fn weights() {
-    replay("weights", harness::weights);
-}
-
-#[test]
-fn tables() {
-    replay("tables", harness::tables);
-}
-
-#[test]
-fn wire() {
-    replay("wire", harness::wire);
-}
-
-#[test]
-fn spill() {
-    replay("spill", harness::spill);
-}
-
-#[test]
-fn files() {
-    replay("files", harness::files);
-}
-
-#[test]
-fn model() {
-    replay("model", harness::model);
+    assert!(misjudged.is_empty(), "{misjudged:#?}");
 }

@@ -1,9 +1,15 @@
-//! Passes any bytes to the parsers and decoders. The first byte picks which one, and the second its options.
+//! Passes any bytes to the parsers and decoders. In most harnesses the first byte picks which one, and the second its
+//! options.
 //!
 //! Each function returns whether the input was accepted, and panics if a promise was broken.
 
+mod hadoop;
+mod jobs;
+mod options;
+mod parquet;
+mod steps;
 #[allow(dead_code, reason = "only its checksums are needed here")]
-#[path = "../../model_file/stranger.rs"]
+#[path = "../../../model_file/stranger.rs"]
 mod stranger;
 
 use std::io::{Cursor, Read, Seek, Write};
@@ -54,6 +60,24 @@ use weightjoin::streaming::steps::{evaluate, top};
 use weightjoin::streaming::task::Resources;
 use weightjoin::streaming::wire::evaluate::{RecordLines, read_records};
 use weightjoin::top::pairs::PairReader;
+
+/// Each harness by its name, which is also that of its folder of inputs.
+pub const ALL: [(&str, Harness); 12] = [
+    ("files", files),
+    ("hadoop", hadoop::hadoop),
+    ("jobs", jobs::jobs),
+    ("model", model),
+    ("options", options::options),
+    ("parquet", parquet::parquet),
+    ("spill", spill),
+    ("steps", steps::steps),
+    ("tables", tables),
+    ("text", text),
+    ("weights", weights),
+    ("wire", wire),
+];
+
+pub type Harness = fn(&[u8]) -> bool;
 
 fn stream(bytes: &[u8], chunk: usize) -> ChunkStream {
     ChunkStream::new(Cursor::new(bytes.to_vec()), "input", Limits::within(Size(16 << 20), chunk))
@@ -345,7 +369,7 @@ pub fn model(input: &[u8]) -> bool {
 }
 
 fn changed_model(changes: &[u8]) -> Vec<u8> {
-    let good = include_bytes!("../../model_file/version-1.wj");
+    let good = include_bytes!("../../../model_file/version-1.wj");
     let mut file = good.to_vec();
     for change in changes.chunks_exact(3) {
         file[usize::from(u16::from_le_bytes([change[0], change[1]])) % good.len()] ^= change[2];
