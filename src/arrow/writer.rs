@@ -3,7 +3,7 @@
 //! Each batch of binary rows becomes one array for each column. The crate encodes those, and holds the pages until
 //! their row group ends. It also holds a description of every column of every row group, until it writes the footer.
 
-use std::io::{self, Write};
+use std::io;
 use std::sync::Arc;
 
 use arrow_schema::Schema;
@@ -20,7 +20,7 @@ use crate::base::budget::{Budget, KIB, MIB, Size};
 use crate::base::error::{Error, Result};
 use crate::format::parquet::ParquetWriter;
 use crate::format::rows::{ColumnType, OutputColumn};
-use crate::output::writer::LineWriter;
+use crate::output::writer::{IoWriter, LineWriter};
 use crate::{bad_data, resource};
 
 /// What the crate holds for a column that has no values yet.
@@ -34,7 +34,7 @@ const DICTIONARY_DIVISOR: usize = 8;
 const LARGEST_DICTIONARY: usize = MIB / 4;
 
 pub struct Writer<'a> {
-    writer: ArrowWriter<Destination<'a>>,
+    writer: ArrowWriter<IoWriter<'a>>,
     maker: BatchMaker,
     memory: usize,
     row_group_memory: usize,
@@ -57,7 +57,7 @@ impl<'a> Writer<'a> {
         let properties = properties(columns, row_group_memory / schema.flattened_fields().len());
         let stored = stored_schema(columns, &schema).map_err(failure)?;
         let options = ArrowWriterOptions::new().with_properties(properties).with_parquet_schema(stored);
-        let writer = ArrowWriter::try_new_with_options(Destination(out), schema, options).map_err(failure)?;
+        let writer = ArrowWriter::try_new_with_options(out.as_io(), schema, options).map_err(failure)?;
         Ok(Writer { writer, maker, memory, row_group_memory, footer_memory })
     }
 
@@ -143,17 +143,4 @@ fn failure(error: ParquetError) -> Error {
         return own;
     }
     bad_data!("the rows cannot be written as Parquet: {reason}; use --output-format csv").with_option("--output-format")
-}
-
-struct Destination<'a>(&'a mut LineWriter);
-
-impl Write for Destination<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes)?;
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(self.0.flush()?)
-    }
 }

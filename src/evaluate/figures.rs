@@ -5,7 +5,7 @@ use super::panels::{Panels, Sample};
 use super::totals::{Metrics, ratio};
 
 /// An interval needs this many panels, and among them half as many with a click and half as many with a non-click.
-pub const FEWEST_PANELS: usize = 10;
+const FEWEST_PANELS: usize = 10;
 
 /// Panels that differ in size count for fewer. They must count for this many equal ones, or the interval would rest on
 /// a few large units, and be so wide that a clearly worse model could pass for no different.

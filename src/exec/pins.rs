@@ -18,7 +18,7 @@ const RECORD_DELIMITER: &str = "textinputformat.record.delimiter";
 /// This tells a task that its job was submitted with the pins. A job that someone submits by hand is not checked.
 const IS_PINNED: &str = "weightjoin.pinned";
 
-pub const PINS: [(&str, &str); 15] = [
+const PINS: [(&str, &str); 15] = [
     // A job would succeed although some of its tasks failed.
     ("mapreduce.map.failures.maxpercent", "0"),
     ("mapreduce.reduce.failures.maxpercent", "0"),

@@ -29,7 +29,7 @@ pub const COMPRESS_OUTPUT: &str = "mapreduce.output.fileoutputformat.compress";
 pub const PARTITION: &str = "mapreduce.task.partition";
 /// The files that an attempt puts in this directory join the job's output if that attempt is the one that counts.
 pub const ATTEMPT_OUTPUT: &str = "mapreduce.task.output.dir";
-pub const GROUP_COMPARATOR: &str = "mapreduce.job.output.group.comparator.class";
+const GROUP_COMPARATOR: &str = "mapreduce.job.output.group.comparator.class";
 
 /// Old names that Hadoop still accepts, and their current ones.
 const RENAMED: &[(&str, &str)] = &[

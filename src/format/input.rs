@@ -11,7 +11,7 @@ use super::opened::Opened;
 use super::table::cells::TableRows;
 use super::table::delimited;
 use super::table::file::{TableFile, available_columns};
-use super::table::weights::WeightColumns;
+use super::table::weight_columns::WeightColumns;
 use super::weights::layout::Layout;
 use crate::bad_data;
 use crate::base::context::Cancel;

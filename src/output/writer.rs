@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::Path;
 
 use crate::base::budget::{KIB, recycle};
@@ -33,7 +33,7 @@ impl LineWriter {
 
     /// Discards everything, for a job that prints no rows.
     pub fn nowhere() -> Self {
-        LineWriter::new(std::io::sink(), "nowhere")
+        LineWriter::new(io::sink(), "nowhere")
     }
 
     pub fn to_log(context: &Context) -> Self {
@@ -51,10 +51,14 @@ impl LineWriter {
     }
 
     /// Writes all of `reader` after what is buffered.
-    pub fn copy(&mut self, reader: &mut impl std::io::Read) -> Result<()> {
+    pub fn copy(&mut self, reader: &mut impl io::Read) -> Result<()> {
         self.flush()?;
-        std::io::copy(reader, &mut self.writer).map_err(|error| Error::writing(error, &self.name))?;
+        io::copy(reader, &mut self.writer).map_err(|error| Error::writing(error, &self.name))?;
         self.flush()
+    }
+
+    pub fn as_io(&mut self) -> IoWriter<'_> {
+        IoWriter(self)
     }
 
     #[inline]
@@ -68,5 +72,19 @@ impl LineWriter {
         recycle(&mut self.buffer, LARGEST_KEPT);
         written.map_err(|error| Error::writing(error, &self.name))?;
         self.writer.flush().map_err(|error| Error::writing(error, &self.name))
+    }
+}
+
+/// Lets another library write to a [`LineWriter`]. Its `io::Error` holds the writer's own error.
+pub struct IoWriter<'a>(&'a mut LineWriter);
+
+impl Write for IoWriter<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes)?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(self.0.flush()?)
     }
 }

@@ -4,7 +4,7 @@
 //! change on the way is an error.
 
 use super::binary;
-use super::schema::{ColumnType, NULL_TYPE, is_nested};
+use super::column_type::{ColumnType, NULL_TYPE, is_nested};
 use super::text::{self, UNFIT_FOR_TSV, fits_tsv};
 use crate::bad_data;
 use crate::base::error::{Error, Result, quoted};

@@ -1,18 +1,20 @@
 //! The rows that a job writes, as TSV, CSV or Parquet.
 //!
-//! A `schema` names the columns and gives them types. Each thread encodes its own rows, as `text` or in the `binary`
-//! form from which Parquet is made. The cells that are `kept` from a table are encoded when the table is read, and
-//! the engines carry them without looking. [`write_rows`] then makes one whole file of all the rows.
+//! A `schema` names the columns and gives each a `column_type`. Each thread encodes its own rows, as `text` or in the
+//! `binary` form from which Parquet is made. The cells that are `kept` from a table are encoded when the table is read,
+//! and the engines carry them without looking. [`write_rows`] then makes one whole file of all the rows.
 
 pub mod binary;
+mod column_type;
 mod kept;
 mod parquet_thread;
 mod schema;
 pub mod text;
 
+pub use self::column_type::{ColumnType, IntegerType, UUID_TYPE, common_type};
 pub use self::kept::{KeptColumn, exact_float, put_kept, why_unfit};
 pub use self::parquet_thread::encode_rows;
-pub use self::schema::{ColumnType, IntegerType, OutputColumn, RowSchema, UUID_TYPE, WeightForm, common_type};
+pub use self::schema::{OutputColumn, RowSchema, WeightForm};
 use super::parquet::Parquet;
 use crate::base::budget::Size;
 use crate::base::error::{Error, Result};

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::agreement::Flags;
+use super::flags::Flags;
 use super::{Emitter, Step};
 use crate::bad_data;
 use crate::base::codec::damaged;

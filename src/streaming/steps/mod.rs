@@ -3,7 +3,7 @@
 //! A join is two jobs: the first fetches weights, and the second sums them. A [`Step`] picks its strategy's code for
 //! each. `per_feature` sends every use of a feature to its weight, and `batched` asks for thousands of features at a
 //! time. Both share the rest: `map` parses the inputs for an [`Emitter`], `input` reads a reducer's lines, `groups`
-//! checks their order, and `agreement` checks that the steps were given the same flags.
+//! checks their order, and `agreement` checks that the steps were given the same `flags`.
 //!
 //! The `indexed` strategy has only a map step, whose emitter looks the weights up itself.
 //!
@@ -13,6 +13,7 @@ mod agreement;
 mod batched;
 pub mod count;
 pub mod evaluate;
+mod flags;
 pub mod groups;
 pub mod indexed;
 pub mod input;
@@ -20,7 +21,7 @@ pub mod map;
 mod per_feature;
 pub mod top;
 
-use self::agreement::Flags;
+use self::flags::Flags;
 use super::task::{Resources, settings::Settings};
 use super::wire;
 use crate::base::context::Context;

@@ -13,7 +13,7 @@ use crate::lookup::scatter::{BucketSink, Scatter};
 use crate::output::writer::LineWriter;
 use crate::spec::DEFAULT_BUCKETS;
 use crate::spill::chain::HEADER;
-use crate::streaming::steps::agreement::Flags;
+use crate::streaming::steps::flags::Flags;
 use crate::streaming::steps::{Emitter, Step};
 use crate::streaming::wire::batched as wire;
 use crate::streaming::wire::binary::BucketKey;

@@ -12,7 +12,7 @@ use crate::batch::shape::Shape;
 use crate::batch::weights::{Origin, WeightBatch};
 use crate::output::writer::LineWriter;
 use crate::spec::{DEFAULT_SALTS, Strategy};
-use crate::streaming::steps::agreement::Flags;
+use crate::streaming::steps::flags::Flags;
 use crate::streaming::steps::{Emitter, Step};
 use crate::streaming::wire::per_feature::{self as wire, FeatureKey, Salt};
 use crate::streaming::wire::stamp::Stamp;
