@@ -1,6 +1,7 @@
 //! Damaged gzip, bad records and awkward files, for every command that reads files.
 
-use crate::harness::job::{Job, OWN_INPUT, OWN_WEIGHTS, STDIN, instances, readers_of_files};
+use crate::harness::files::instances;
+use crate::harness::job::{Job, OWN_INPUT, OWN_WEIGHTS, STDIN, readers_of_files};
 use crate::harness::trial::Trial;
 use crate::support::compress::compress;
 use crate::support::process::{Finish, LOCAL_RUNNER};

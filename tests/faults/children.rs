@@ -7,12 +7,14 @@ use crate::support::process::{MAPPER, REDUCER, SUM_REDUCER, TOP_REDUCER};
 use crate::support::strategy::Strategy::Batched;
 
 /// A job, one of its programs, and how errors name that program's job and task.
-const CHILDREN: [(Job, &str, &str); 5] = [
+const CHILDREN: [(Job, &str, &str); 7] = [
     (Job::Emulator(Batched), MAPPER, "job join, task m_"),
     (Job::Emulator(Batched), REDUCER, "job join, task r_"),
     (Job::Emulator(Batched), SUM_REDUCER, "job sum, task r_"),
     (Job::EmulatedEvaluate, SUM_REDUCER, "job sum, task r_"),
     (Job::EmulatedTop, TOP_REDUCER, "job top, task r_"),
+    (Job::EmulatedCount, REDUCER, "job count, task r_"),
+    (Job::Indexed, MAPPER, "job score, task m_"),
 ];
 
 #[test]

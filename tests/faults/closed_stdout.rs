@@ -26,6 +26,15 @@ fn after_the_first_line() {
     }
 }
 
+#[test]
+fn before_any_other_command_prints() {
+    for job in [Job::Count, Job::Dump, Job::Pool, Job::Gated, Job::Parquet, Job::Indexed, Job::IndexedMapper] {
+        let trial = Trial::new(job).printing().after("exec 3<>pipe >pipe 3<&-");
+        trial.make_pipe("pipe");
+        assert_stops_silently(trial.start());
+    }
+}
+
 /// Its tables fit in a pipe, so the reader must be gone from the start.
 #[test]
 fn before_evaluate_prints() {

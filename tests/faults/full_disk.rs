@@ -1,6 +1,6 @@
 //! No room for a spill, an output file or the last line.
 
-use crate::harness::job::{Job, OWN_INPUT, SPILLING_REDUCERS, SPILLING_RUNNERS, STDIN, steps};
+use crate::harness::job::{Job, OWN_INPUT, SPILLING_REDUCERS, SPILLING_RUNNERS, STDIN, VARIETY, steps};
 use crate::harness::trial::Trial;
 use crate::support::engines::TEMP_DIR;
 use crate::support::strategy::Strategy::Batched;
@@ -52,6 +52,28 @@ fn a_part_that_cannot_be_written_is_not_published() {
 #[test]
 fn a_disk_that_fills_among_the_rows_publishes_none() {
     Trial::new(Job::Resident).after("ulimit -f 64").start().fails_cleanly().says("part-00000").says(TOO_LARGE);
+}
+
+#[test]
+fn no_other_command_publishes_what_it_could_not_write() {
+    for job in VARIETY.into_iter().filter(|job| job.takes_output()) {
+        Trial::new(job).after("ulimit -f 16").start().fails_cleanly().says(TOO_LARGE);
+    }
+}
+
+#[test]
+fn no_other_command_loses_an_error_of_stdout() {
+    // These two need `--output`.
+    for job in VARIETY.into_iter().filter(|job| !matches!(job, Job::Index | Job::EmulatedParquet)) {
+        let trial = Trial::new(job).printing().after("exec >/dev/full");
+        trial.start().fails_cleanly().says("stdout").says("No space left");
+    }
+}
+
+#[test]
+fn rows_that_cannot_wait_for_the_gates_are_not_printed() {
+    let trial = Trial::new(Job::Gated).printing().after("ulimit -f 16");
+    trial.start().fails_cleanly().says(TEMP_DIR).says(TOO_LARGE).prints("");
 }
 
 #[test]

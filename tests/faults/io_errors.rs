@@ -36,7 +36,7 @@ fn fail_once(trial: &mut Trial, call: &str, nth: usize, options: &str) -> bool {
         let finished = finished.fails();
         // The message itself may be another thread's nth write.
         if !(finished.stderr.is_empty() && log.contains("write(2<")) {
-            finished.says("Input/output error");
+            finished.says("Input/output error").does_not_say("is damaged");
         }
     }
     true
@@ -72,7 +72,44 @@ fn in_a_streaming_job() {
 #[test]
 #[ignore = "needs strace"]
 fn in_the_writer_of_a_model_file() {
-    fail_in_turn(Job::Index, &["read", "pread64", "pwrite64", "fsync", RENAME]);
+    fail_in_turn(Job::Index, &["pread64", "pwrite64", "fsync", RENAME]);
+}
+
+#[test]
+#[ignore = "needs strace"]
+fn in_the_readers_of_a_model_file() {
+    fail_in_turn(Job::Dump, &["write", "fsync", RENAME]);
+    fail_in_turn(Job::IndexedMapper, &["write"]);
+    fail_in_turn(Job::Indexed, &["write", RENAME]);
+    for job in [Job::Dump, Job::Model, Job::IndexedMapper] {
+        fail_reads_of_inputs(job);
+    }
+}
+
+#[test]
+#[ignore = "needs strace"]
+fn in_tables() {
+    fail_reads_of_inputs(Job::Csv);
+    fail_reads_of_inputs(Job::Parquet);
+    fail_in_turn(Job::Parquet, &["write", "fsync"]);
+    fail_in_turn(Job::EmulatedParquet, &["write", RENAME]);
+}
+
+#[test]
+#[ignore = "needs strace"]
+fn in_vectors() {
+    fail_in_turn(Job::Pool, &["pwrite64"]);
+    fail_in_turn(Job::Factors, &["pread64"]);
+}
+
+#[test]
+#[ignore = "needs strace"]
+fn in_a_job_with_gates() {
+    fail_in_turn(Job::Gated, &["write", "fsync"]);
+    let mut trial = Trial { threads: 1, ..Trial::new(Job::Gated).printing() };
+    for call in ["pwrite64", "pread64", "write"] {
+        assert!(sweep(trial.job, |nth| fail_once(&mut trial, call, nth, "")) > 0, "held rows need no {call}");
+    }
 }
 
 #[test]

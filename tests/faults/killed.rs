@@ -2,7 +2,7 @@
 
 use rustix::process::Signal;
 
-use crate::harness::job::{Job, SPILLING_RUNNERS};
+use crate::harness::job::{Job, SPILLING_RUNNERS, VARIETY};
 use crate::harness::run::{Run, assert_no_survivors};
 use crate::harness::strace::{RENAME, sweep, traced};
 use crate::harness::trial::{GATE, OUT, Trial, undisturbed};
@@ -36,6 +36,19 @@ fn while_the_input_is_read() {
     for job in SPILLING_RUNNERS {
         kill_and_rerun(&Trial::new(job).gated(), |run| drop(run.spills()));
     }
+}
+
+/// `dump` reads no pipe at which it could wait, and is killed in its commit instead.
+#[test]
+fn while_any_other_command_reads() {
+    for job in VARIETY.into_iter().filter(|&job| job != Job::Dump) {
+        kill_and_rerun(&Trial::new(job).gated(), |run| drop(job.is_padded().then(|| run.spills())));
+    }
+}
+
+#[test]
+fn while_rows_wait_for_the_gates() {
+    kill_and_rerun(&Trial::new(Job::Gated).gated().printing(), |run| drop(run.spills()));
 }
 
 #[test]
@@ -125,6 +138,14 @@ fn kill_in_turn(job: Job, calls: &[&str]) -> usize {
 fn at_every_step_of_the_commit() {
     for job in [Job::Resident, Job::Emulator(Batched), Job::Stream] {
         assert!(kill_in_turn(job, &["fsync", RENAME]) > 0, "{job:?} was never killed after its rename");
+    }
+}
+
+#[test]
+#[ignore = "needs strace"]
+fn at_every_step_of_the_commit_of_other_outputs() {
+    for job in [Job::Index, Job::Dump, Job::Gated, Job::Parquet, Job::Indexed] {
+        kill_in_turn(job, &["fsync", RENAME]);
     }
 }
 

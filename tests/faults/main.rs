@@ -8,6 +8,7 @@ mod support;
 mod bad_input;
 mod children;
 mod closed_stdout;
+mod damaged_files;
 mod descriptors;
 mod full_disk;
 mod harness;

@@ -5,9 +5,10 @@ use std::process::Stdio;
 
 use rustix::process::Signal;
 
-use crate::harness::job::{Job, SPILLING_RUNNERS, large_group};
+use crate::harness::job::{Job, SPILLING_RUNNERS, VARIETY, large_group};
 use crate::harness::run::{Run, processes_in};
-use crate::harness::trial::{GATE, Trial};
+use crate::harness::strace::traced;
+use crate::harness::trial::{GATE, OUT, Trial, undisturbed};
 use crate::support::process::SUM_REDUCER;
 use crate::support::strategy::Strategy::{Batched, Salted};
 
@@ -30,6 +31,37 @@ fn interrupt(trial: &Trial) {
 fn a_runner_that_has_spilled_tidies_up() {
     for job in SPILLING_RUNNERS {
         interrupt(&Trial::new(job).gated());
+    }
+}
+
+#[test]
+fn every_other_command_tidies_up() {
+    for (job, signal) in VARIETY.into_iter().filter(|&job| job != Job::Dump).zip(SIGNALS.into_iter().cycle()) {
+        let trial = Trial::new(job).gated();
+        let mut run = trial.start();
+        let _gate = run.pause_at(GATE);
+        if job.is_padded() {
+            run.spills();
+        }
+        run.signal(signal);
+        run.end().by(signal).leaves_nothing();
+    }
+}
+
+/// `dump` reads no pipe at which it could wait. The signal races with the commit, so either may win.
+#[test]
+#[ignore = "needs strace"]
+fn a_signal_during_the_commit_leaves_all_or_nothing() {
+    for job in [Job::Dump, Job::Index, Job::Parquet, Job::Gated] {
+        let mut trial = Trial::new(job);
+        let (ended, log) = traced(&mut trial, "-e trace=fsync -e inject=fsync:signal=TERM:when=1");
+        assert!(log.contains("SIGTERM"), "{job:?} got no signal");
+        if trial.workspace.path(OUT).exists() {
+            assert!(trial.take_output(OUT) == undisturbed(job), "{job:?}: wrong rows");
+            trial.assert_tidy();
+        } else {
+            ended.by(Signal::TERM).leaves_nothing();
+        }
     }
 }
 

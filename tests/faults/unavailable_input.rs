@@ -10,7 +10,8 @@ use std::process::{Command, Stdio};
 use bstr::ByteSlice;
 use tempfile::TempDir;
 
-use crate::harness::job::{Job, OWN_INPUT, instances, readers_of_files};
+use crate::harness::files::instances;
+use crate::harness::job::{Job, OWN_INPUT, readers_of_files};
 use crate::harness::run::Run;
 use crate::harness::trial::{GATE, Trial};
 use crate::support::process::{Finish, Finished, LOCAL_RUNNER, MAPPER, REDUCER, SUM_REDUCER, TOP_REDUCER, command};

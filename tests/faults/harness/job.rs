@@ -5,6 +5,7 @@ use std::fs;
 use bstr::{BString, ByteSlice};
 
 use self::Job::*;
+use super::files::{self, BINARY_WEIGHTS, ROLES, instances, weights};
 use crate::support::padding;
 use crate::support::process::{Finish, MAPPER, REDUCER, SUM_REDUCER, TOP_REDUCER, command, sort};
 use crate::support::strategy::Strategy::{self, Batched, Salted, SecondarySort};
@@ -15,9 +16,6 @@ pub const OWN_INPUT: &str = "input/own";
 pub const OWN_WEIGHTS: &str = "weights/own";
 pub const STDIN: &str = "stdin";
 
-const FEATURES: usize = 5_000;
-
-/// All but `Resident`, `Index` and the plain steps of the pipe spill.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Job {
     Direct,
@@ -27,9 +25,24 @@ pub enum Job {
     Top,
     Count,
     Index,
+    Dump,
+    Pool,
+    /// These four are `score`: with `--factors`, on CSV, against a model file, and with `--evaluate` and a gate.
+    Factors,
+    Csv,
+    Model,
+    Gated,
+    /// `score`, with Parquet on both sides and as its output.
+    Parquet,
     Emulator(Strategy),
     EmulatedEvaluate,
     EmulatedTop,
+    EmulatedCount,
+    EmulatedPool,
+    EmulatedParquet,
+    /// The indexed strategy, on the emulator and as a filter.
+    Indexed,
+    IndexedMapper,
     Stream,
     Mapper(Strategy),
     Reducer(Strategy),
@@ -54,6 +67,23 @@ pub const SPILLING_REDUCERS: [Job; 2] = [SpillingReducer(Salted), SpillingReduce
 /// Each command on each engine, for faults that no strategy or spill bears on.
 pub const RUNNERS: [Job; 7] = [Resident, Evaluate, Top, Emulator(Batched), EmulatedEvaluate, EmulatedTop, Stream];
 pub const PUBLISHERS: [Job; 5] = [Direct, Top, Emulator(Batched), EmulatedTop, Stream];
+/// The other commands and formats. They share most of their code with the jobs above, so each meets a sample of the faults.
+pub const VARIETY: [Job; 14] = [
+    Count,
+    Index,
+    Dump,
+    Pool,
+    Factors,
+    Csv,
+    Model,
+    Gated,
+    Parquet,
+    EmulatedCount,
+    EmulatedPool,
+    EmulatedParquet,
+    Indexed,
+    IndexedMapper,
+];
 
 pub fn steps() -> impl Iterator<Item = Job> {
     Strategy::ALL
@@ -70,21 +100,26 @@ pub fn readers_of_files() -> impl Iterator<Item = Job> {
 impl Job {
     pub fn is_emulated(self) -> bool {
         matches!(self, Emulator(_) | EmulatedEvaluate | EmulatedTop | Stream)
+            || matches!(self, EmulatedCount | EmulatedPool | EmulatedParquet | Indexed)
     }
 
     /// Whether it runs at the smallest budget, on inputs that outgrow it.
     pub fn is_padded(self) -> bool {
-        matches!(self, Direct | Evaluate | Top | Count)
+        matches!(self, Direct | Evaluate | Top | Count | Index | Pool | Factors)
     }
 
     pub fn takes_output(self) -> bool {
-        matches!(self, Direct | Resident | Top | Count | Index | Emulator(_) | EmulatedTop | Stream)
+        self.step().is_none() && !matches!(self, Evaluate | EmulatedEvaluate)
+    }
+
+    pub fn writes_parquet(self) -> bool {
+        matches!(self, Parquet | EmulatedParquet)
     }
 
     /// The executable, if this is a step of the pipe.
     pub fn step(self) -> Option<&'static str> {
         match self {
-            Mapper(_) => Some(MAPPER),
+            Mapper(_) | IndexedMapper => Some(MAPPER),
             Reducer(_) | SpillingReducer(_) => Some(REDUCER),
             SumReducer(_) => Some(SUM_REDUCER),
             TopReducer => Some(TOP_REDUCER),
@@ -96,12 +131,27 @@ impl Job {
     pub fn arguments(self, input: &str) -> String {
         let sides = format!("--instances {input} --weights weights");
         let top = format!("top --input {input} --ngrams 2 --min-count 2");
+        let pool = format!("pool {sides} --dimensions 1 --slots 1,{}", padding::SLOT);
+        let parquet = format!("{ROLES} --output-format parquet");
+        // `index` reads no instances, and the emulator reads no table from a pipe. So a gate joins their weights.
+        let weights = input.replacen("input", "weights", 1);
         match self {
-            Direct | Resident => format!("score {sides}"),
+            Direct | Resident | Model => format!("score {sides}"),
             Evaluate => format!("evaluate {sides}"),
             Top => top,
             Count => format!("count {sides}"),
-            Index => "index --weights weights".into(),
+            Index => format!("index --weights {weights}"),
+            Dump => format!("dump {OWN_WEIGHTS}"),
+            Pool => pool,
+            Factors => format!("score {sides} --factors 1"),
+            Csv => format!("score {sides} {ROLES}"),
+            Gated => format!("score {sides} --evaluate --require auc>0"),
+            Parquet => format!("score {sides} {parquet}"),
+            EmulatedCount => format!("count {sides} --reducers 2"),
+            EmulatedPool => format!("{pool} --reducers 2"),
+            EmulatedParquet => format!("score --instances input --weights {weights} {parquet} --reducers 2"),
+            Indexed => format!("score {sides} --engine emulator --strategy indexed"),
+            IndexedMapper => format!("--strategy indexed {sides}"),
             Emulator(strategy) => format!("score {sides} --reducers 2 --strategy {}", strategy.name()),
             EmulatedEvaluate => format!("evaluate {sides} --reducers 2"),
             EmulatedTop => format!("{top} --reducers 2"),
@@ -114,12 +164,22 @@ impl Job {
     }
 
     pub fn write_inputs(self, workspace: &Workspace) {
-        workspace.write(OWN_INPUT, instances());
-        workspace.write(OWN_WEIGHTS, weights());
+        match self {
+            Csv => workspace.write(OWN_INPUT, files::csv()),
+            Parquet | EmulatedParquet => workspace.write(OWN_INPUT, files::parquet()),
+            _ => workspace.write(OWN_INPUT, instances()),
+        }
+        match self {
+            Factors => workspace.write(OWN_WEIGHTS, files::weights_with_one_factor()),
+            Model | Dump | Indexed | IndexedMapper => workspace.write(OWN_WEIGHTS, &BINARY_WEIGHTS[0]),
+            Parquet | EmulatedParquet => workspace.write(OWN_WEIGHTS, &BINARY_WEIGHTS[1]),
+            _ => workspace.write(OWN_WEIGHTS, weights()),
+        }
         if self.is_padded() {
             // A link keeps its file even if another test process publishes the padding anew.
             fs::hard_link(padding::instances("slots"), workspace.path("input/padding")).unwrap();
-            fs::hard_link(padding::weights(2), workspace.path("weights/padding")).unwrap();
+            let columns = if self == Factors { 3 } else { 2 };
+            fs::hard_link(padding::weights(columns), workspace.path("weights/padding")).unwrap();
         }
         match self {
             SpillingReducer(strategy) => workspace.write(STDIN, large_group(strategy).concat()),
@@ -138,19 +198,6 @@ impl Job {
         };
         sort(earlier.succeeds().stdout)
     }
-}
-
-/// Ids and names are long, so that every job's rows overfill a pipe.
-pub fn instances() -> String {
-    let line = |id: usize| {
-        let tokens: String = (5 * id..5 * id + 5).map(|at| format!(" {:024}:1", at % FEATURES)).collect();
-        format!("L{id:080} 3 {}{tokens}\n", id % 3)
-    };
-    (0..3_000).map(line).collect()
-}
-
-fn weights() -> String {
-    (0..FEATURES).map(|feature| format!("{feature:024}\t{}e-3\n", (feature * 37 % 201) as i32 - 100)).collect()
 }
 
 /// A reducer's input in two parts: lines that it must spill, then lines that make it read them back.

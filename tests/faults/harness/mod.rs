@@ -1,5 +1,6 @@
-//! A `job` is set up as a `trial`, whose `run` a test pauses and disturbs, or has `strace` disturb.
+//! A `job` and its `files` are set up as a `trial`, whose `run` a test pauses and disturbs, or has `strace` disturb.
 
+pub mod files;
 pub mod job;
 pub mod run;
 pub mod strace;

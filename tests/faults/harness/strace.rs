@@ -4,7 +4,7 @@ use std::fs;
 
 use tempfile::NamedTempFile;
 
-use super::job::Job;
+use super::job::{Job, VARIETY};
 use super::run::Ended;
 use super::trial::Trial;
 
@@ -29,7 +29,8 @@ pub fn traced(trial: &mut Trial, options: &str) -> (Ended, String) {
 ///
 /// `strace` counts each thread's calls apart. A large job repeats one loop hundreds of times, so there the steps grow.
 pub fn sweep(job: Job, mut attempt: impl FnMut(usize) -> bool) -> usize {
-    let is_large = job.is_padded() || matches!(job, Job::SpillingReducer(_));
+    let is_large =
+        job.is_padded() || matches!(job, Job::SpillingReducer(_)) || (job.is_emulated() && VARIETY.contains(&job));
     let next = |&nth: &usize| Some(if is_large && nth >= 4 { 3 * nth } else { nth + 1 });
     std::iter::successors(Some(1), next).take_while(|&nth| attempt(nth)).count()
 }

@@ -6,6 +6,7 @@ use std::process::{Command, Stdio};
 use std::sync::Mutex;
 
 use bstr::BString;
+use parquet::file::serialized_reader::SerializedFileReader;
 use rustix::fs::{CWD, FileType, Mode, mknodat};
 
 use super::job::{Job, STDIN};
@@ -134,9 +135,18 @@ impl Trial {
             fs::remove_file(self.workspace.path(output)).unwrap();
             return file;
         }
-        let parts = self.workspace.parts(output);
+        let parts = if self.job.writes_parquet() { self.parquet_rows(output) } else { self.workspace.parts(output) };
         fs::remove_dir_all(self.workspace.path(output)).unwrap();
         sorted(&parts.concat())
+    }
+
+    /// Pages may end anywhere, so the rows are compared and not the bytes.
+    fn parquet_rows(&self, output: &str) -> Vec<BString> {
+        let names = self.workspace.list(output);
+        assert!(names.contains(&"_SUCCESS".into()), "{:?} wrote only {names:?}", self.job);
+        let open = |name: &String| SerializedFileReader::try_from(&*self.workspace.path(output).join(name)).unwrap();
+        let rows = names.iter().filter(|name| name.starts_with("part-")).flat_map(open);
+        rows.map(|row| format!("{}\n", row.unwrap()).into()).collect()
     }
 
     /// The run must have given what an undisturbed one gives, and left nothing else.
