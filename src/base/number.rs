@@ -1,5 +1,7 @@
 //! Parses and prints numbers. Every float that is printed here reads back with the same bits.
 
+use wide::{i16x8, u8x16, u16x8};
+
 /// Returns the nearest f64, or `None` if the text is not a finite number.
 #[inline]
 pub fn parse_finite(text: &[u8]) -> Option<f64> {
@@ -16,28 +18,27 @@ pub fn parse_finite_at(text: &[u8], start: usize) -> Option<f64> {
 /// for any other text. The digits and the power of ten are both exact as floats, so their quotient is correctly rounded.
 #[inline(always)]
 fn parse_short_fraction(text: &[u8], start: usize) -> Option<f64> {
-    /// Multiplying by this repeats a byte 16 times.
-    const ONES: u128 = u128::MAX / 255;
+    /// The 16 bytes from index `n` on are a mask that keeps the last `n`.
+    static MASKS: [[u8; 16]; 2] = [[0; 16], [0xff; 16]];
     const POWERS: [f64; 15] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14];
     let negative = *text.get(start)? == b'-';
     let [units @ b'0'..=b'9', b'.', fraction @ ..] = &text[start + usize::from(negative)..] else { return None };
     let power = *POWERS.get(fraction.len())?;
     // Load the last 16 bytes, turn each digit into its value, and clear the bytes that come before the fraction.
-    let kept = !(u128::MAX >> (8 * fraction.len()));
-    let digits = (u128::from_le_bytes(*text.last_chunk()?) ^ (ONES * u128::from(b'0'))) & kept;
-    // A byte is below 10 exactly if its high half is zero both before and after adding 6.
-    if (digits.wrapping_add(ONES * 6) | digits) & (ONES * 0xf0) != 0 {
+    let kept: u8x16 = bytemuck::pod_read_unaligned(&MASKS.as_flattened()[fraction.len()..][..16]);
+    let digits = (u8x16::new(*text.last_chunk()?) - u8x16::splat(b'0')) & kept;
+    // This sets the top bit of each byte that is above 9.
+    if digits.saturating_add(u8x16::splat(127 - 9)).to_bitmask() != 0 {
         return None;
     }
-    // Each step joins neighbours: digits into pairs, pairs into fours, and fours into eight.
-    let eight_digits = |mut lanes: u64| {
-        lanes = (lanes * 10 + (lanes >> 8)) & 0x00ff_00ff_00ff_00ff;
-        lanes = (lanes * 100 + (lanes >> 16)) & 0x0000_ffff_0000_ffff;
-        (lanes.wrapping_mul(10_000) + (lanes >> 32)) & 0xffff_ffff
-    };
-    let fraction = eight_digits(digits as u64) * 100_000_000 + eight_digits((digits >> 64) as u64);
-    // The CPU converts a signed integer faster, and the sign is set as a bit because it cannot be predicted.
-    let magnitude = (f64::from(units - b'0') * power + fraction as i64 as f64) / power;
+    // Each step joins neighbours: digits into pairs, pairs into fours, and fours into eights.
+    let pairs: u16x8 = (bytemuck::cast::<_, u16x8>(digits) * u16x8::splat(10 << 8 | 1)) >> 8;
+    let fours = bytemuck::cast::<_, i16x8>(pairs).dot(i16x8::new([100, 1, 100, 1, 100, 1, 100, 1]));
+    let fours = i16x8::from_i32x8_saturate(bytemuck::cast([fours; 2]));
+    let [high, low, _, _] = fours.dot(i16x8::new([10_000, 1, 10_000, 1, 0, 0, 0, 0])).to_array();
+    let fraction = i64::from(high) * 100_000_000 + i64::from(low);
+    // The sign is set as a bit because it cannot be predicted.
+    let magnitude = (f64::from(units - b'0') * power + fraction as f64) / power;
     Some(f64::from_bits(magnitude.to_bits() | u64::from(negative) << 63))
 }
 

@@ -72,6 +72,28 @@ impl<'a> Words<'a> {
         None
     }
 
+    /// Whether the last separator that was consumed ended a line.
+    #[inline(always)]
+    pub fn has_line_ended(&self) -> bool {
+        self.line_ended
+    }
+
+    /// Where the next word begins, and the separators from there on that are already known. With these, a parser can go
+    /// through ordinary words in a tight loop of its own, and then [`Self::skip`] them.
+    #[inline(always)]
+    pub fn ahead(&self) -> (usize, &[u32]) {
+        (self.start, &self.separators[self.taken..self.found])
+    }
+
+    /// Consumes `count` of the separators [`Self::ahead`]. The last must end a line only if the one before them did.
+    #[inline(always)]
+    pub fn skip(&mut self, count: usize) {
+        if count > 0 {
+            self.taken += count;
+            self.start = self.separators[self.taken - 1] as usize + 1;
+        }
+    }
+
     /// Consumes the next separator, and returns the text before it, which may be empty.
     #[inline(always)]
     fn up_to_separator(&mut self) -> Span {

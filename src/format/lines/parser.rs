@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::grammar::{Checked, Grammar, Opening, Token, bad};
+use super::grammar::{Checked, Grammar, Opening, Token, bad, split_ordinary_terms};
 use super::group_keys::GroupKeys;
 use super::named_slots::NamedSlots;
 use super::suspects::{Suspect, Suspects};
@@ -32,6 +32,8 @@ const MOST_TERMS: usize = 16 * BATCH;
 /// A batch is also handed over once its ids and group keys take this much. An id that is made from a path may be far
 /// longer than its line.
 const MOST_KEY_BYTES: usize = 64 * KIB;
+/// This many ordinary terms are split at a time.
+const MOST_ORDINARY: usize = 128;
 /// The room for copied names that is kept from one batch to the next.
 const KEPT_NAME_BYTES: usize = 256 * KIB;
 
@@ -51,6 +53,7 @@ impl<'a> InstanceParser<'a> {
             usual_terms: BATCH.min(most_terms / 2),
             most_instances: scoring.most_instances(BATCH),
             batch: Batch::default(),
+            ordinary: [Span::default(); MOST_ORDINARY],
             names: Vec::new(),
             address: Vec::new(),
             key_bytes: 0,
@@ -127,6 +130,8 @@ struct Builder<'a> {
     usual_terms: usize,
     most_instances: usize,
     batch: Batch,
+    /// The names of the ordinary terms that were split last.
+    ordinary: [Span; MOST_ORDINARY],
     /// Copies of the batch's names. They are made only if there is an intercept, whose name is not in the chunk.
     names: Vec<u8>,
     /// The id of the current line, if it has none of its own.
@@ -189,11 +194,31 @@ impl Builder<'_> {
                 }
                 self.hand_over(text, take).map_err(Stop::Failed)?;
             }
+            if grammar.format == InstanceFormat::Slots && !grammar.is_positional && !words.has_line_ended() {
+                self.add_ordinary_terms::<PLAIN>(text, words);
+            }
         }
         let (shows, clicks) = opening.shows_and_clicks.ok_or_else(|| grammar.not_one_click(first))?;
         // A part of such a line may have been handed over, so it cannot be skipped.
         let refuse = || Stop::Failed(chunk.bad_line(first.start as usize, format!("this line {}", too_many_slices())));
         self.end_instance::<PLAIN>(text, opening.id, shows, clicks).ok_or_else(refuse)
+    }
+
+    /// Adds the ordinary terms that come next on the line. It stops short of filling the batch.
+    #[inline(always)]
+    fn add_ordinary_terms<const PLAIN: bool>(&mut self, text: &[u8], words: &mut Words) {
+        let (start, ends) = words.ahead();
+        let most = MOST_ORDINARY.min(self.most_terms.saturating_sub(self.batch.names.len() + 1));
+        let count = split_ordinary_terms(text, start, ends, &mut self.ordinary[..most]);
+        if PLAIN && !self.needs.slots && !self.needs.values {
+            self.batch.names.extend_from_slice(&self.ordinary[..count]);
+        } else {
+            for (index, &end) in ends[..count].iter().enumerate() {
+                let name = self.ordinary[index];
+                self.add_term::<PLAIN>(text, name, Span { start: name.end + 1, end }, 1.0);
+            }
+        }
+        words.skip(count);
     }
 
     #[inline(always)]

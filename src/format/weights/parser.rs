@@ -20,7 +20,7 @@ use crate::batch::escape::escape_name;
 use crate::batch::weights::{WEIGHTS_PER_BATCH, WeightBatch};
 use crate::format::reader::TakeWeights;
 use crate::input::chunks::Chunk;
-use crate::input::words::{ScanBuffer, Words, filled_lines, line_around};
+use crate::input::words::{BYTE_ORDER_MARK, ScanBuffer, Words, filled_lines, line_around};
 use crate::spec::weights::Separator;
 
 /// The buffer of copied names shrinks to this after a long line.
@@ -107,6 +107,10 @@ impl WeightParser {
         loop {
             batch.clear();
             while batch.names.len() < WEIGHTS_PER_BATCH {
+                if words.has_line_ended() {
+                    let (start, ends) = words.ahead();
+                    words.skip(push_ordinary_lines::<ONLY_TABS>(text, start, ends, batch));
+                }
                 let Some(name) = words.next_line() else { break };
                 let is_bare = text[name.start as usize] != b'"';
                 let weight = match (words.next_word(), words.next_word()) {
@@ -194,6 +198,38 @@ pub fn warn_if_intercept(name: &[u8], context: &Context) {
             quoted(name)
         ));
     }
+}
+
+/// Adds a stretch of lines that have only a name, one blank and a weight. The first begins at `start`, and its words end at
+/// `ends`. It leaves room in the batch for one more line, and returns how many of `ends` it has used.
+#[inline(never)]
+fn push_ordinary_lines<const ONLY_TABS: bool>(
+    text: &[u8],
+    mut start: usize,
+    ends: &[u32],
+    batch: &mut WeightBatch,
+) -> usize {
+    let mut rest = ends;
+    while let [name_end, end, after @ ..] = rest
+        && batch.names.len() + 1 < WEIGHTS_PER_BATCH
+    {
+        let name_end = *name_end as usize;
+        let Some([line @ .., b'\n' | b'\r']) = text.get(..=*end as usize) else { break };
+        let (Some(&first), Some(&separator)) = (line.get(start), line.get(name_end)) else { break };
+        let is_parted = separator == b'\t' || (!ONLY_TABS && separator == b' ');
+        if !is_parted || name_end == start || first == b'"' || first == BYTE_ORDER_MARK[0] {
+            break;
+        }
+        let Some(weight) = parse_finite_at(line, name_end + 1) else { break };
+        batch.push(Span::new(start, name_end), weight);
+        start = line.len() + 1;
+        rest = after;
+        // The LF of a CRLF is a separator of its own.
+        if text[line.len()] == b'\r' && text.get(start) == Some(&b'\n') && rest.split_off_first().is_some() {
+            start += 1;
+        }
+    }
+    ends.len() - rest.len()
 }
 
 /// Whether exactly one tab separates the two words of a line, and no blank comes before them.
