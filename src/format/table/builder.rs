@@ -32,6 +32,13 @@ pub enum Names {
     OnePerTerm,
 }
 
+/// The cells of a grid, one row after another, and the code of each numeric column's name.
+pub struct GridCells<'a> {
+    pub number_codes: &'a [Code],
+    pub numbers: &'a [f64],
+    pub codes: &'a [Code],
+}
+
 pub struct Builder {
     pub shares_names: bool,
     needs: Needs,
@@ -122,46 +129,54 @@ impl Builder {
         self.terms() >= self.most_terms || self.text.len() >= 2 * MOST_BYTES
     }
 
-    /// Adds the terms of one row of a grid: its `numbers` that are not NaN, and then its `codes` that are not [`NO_TERM`].
+    /// Adds the terms of a grid's `rows`, and leaves in `ends` how many terms the batch has after each. A row's terms are
+    /// its numbers that are not NaN, and then its codes that are not [`NO_TERM`].
+    ///
     /// It writes every cell and moves on only past the filled ones, since a branch would often be mispredicted.
-    #[inline]
-    pub fn add_row(&mut self, number_codes: &[Code], numbers: &[f64], codes: &[Code]) {
+    #[inline(never)]
+    pub fn add_rows(&mut self, grid: GridCells, rows: usize, ends: &mut Vec<usize>) {
         let shared = &mut self.batch.instances.shared;
         let mut term = shared.codes.len();
         let mut value = shared.values.len();
-        shared.codes.resize(term + numbers.len() + codes.len(), NO_TERM);
-        shared.valued.resize(value + numbers.len(), 0);
-        shared.values.resize(value + numbers.len(), 0.0);
+        shared.codes.resize(term + grid.numbers.len() + grid.codes.len(), NO_TERM);
+        shared.valued.resize(value + grid.numbers.len(), 0);
+        shared.values.resize(value + grid.numbers.len(), 0.0);
         let all_codes = shared.codes.as_mut_slice();
-        let valued = shared.valued.as_mut_slice();
         let values = shared.values.as_mut_slice();
-        for (&code, &number) in number_codes.iter().zip(numbers) {
-            all_codes[term] = code;
-            valued[value] = term as u16;
-            values[value] = number;
-            term += usize::from(!number.is_nan());
-            value += usize::from(!number.is_nan());
-        }
-        for &code in codes {
-            all_codes[term] = code;
-            term += usize::from(code != NO_TERM);
+        let valued = &mut shared.valued[..values.len()];
+        let numbers_each = grid.number_codes.len();
+        let codes_each = grid.codes.len() / rows;
+        ends.clear();
+        for row in 0..rows {
+            for (&code, &number) in grid.number_codes.iter().zip(&grid.numbers[row * numbers_each..]) {
+                all_codes[term] = code;
+                valued[value] = term as u16;
+                values[value] = number;
+                term += usize::from(!number.is_nan());
+                value += usize::from(!number.is_nan());
+            }
+            for &code in &grid.codes[row * codes_each..][..codes_each] {
+                all_codes[term] = code;
+                term += usize::from(code != NO_TERM);
+            }
+            ends.push(term);
         }
         shared.codes.truncate(term);
         shared.valued.truncate(value);
         shared.values.truncate(value);
     }
 
-    /// Ends an instance, and keeps the batch, because later instances will use its passing codes.
+    /// Ends an instance after the batch's first `terms`, and keeps the batch, because later instances use its passing codes.
     #[inline]
-    pub fn end_instance_in_batch(&mut self, info: InstanceInfo) {
-        self.batch.instances.end_instance(info, self.terms());
+    pub fn end_instance_in_batch(&mut self, info: InstanceInfo, terms: usize) {
+        self.batch.instances.end_instance(info, terms);
         self.other_bytes += info.id.len() + info.group_keys.len() + info.kept.len();
     }
 
     /// Ends an instance, and hands the batch over if that has made it large enough.
     #[inline]
     pub fn end_instance(&mut self, info: InstanceInfo, take: &mut TakeParsed) -> Result<()> {
-        self.end_instance_in_batch(info);
+        self.end_instance_in_batch(info, self.terms());
         let is_large = self.terms() >= self.usual_terms
             || self.batch.instances.count() >= self.usual_instances
             || self.text.len() + self.other_bytes >= MOST_BYTES;

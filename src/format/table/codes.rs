@@ -1,9 +1,8 @@
 //! Remembers the lasting code of each name that a piece of input has used, so that it is spelled only once.
 
+use super::builder::NO_TERM;
 use crate::batch::shared::{Code, FIRST_PASSING};
 
-/// A passing code, which is therefore never remembered.
-const UNKNOWN: Code = Code::MAX;
 /// A dictionary's entries come in the order of their first use, so the frequent ones are among the first this many.
 const MOST_ENTRIES: usize = 1 << 16;
 
@@ -35,7 +34,13 @@ impl Codes {
 
     #[inline(always)]
     pub fn get(&self, slot: u16, entry: usize) -> Option<Code> {
-        self.0[usize::from(slot)].by_entry.get(entry).copied().filter(|&code| code != UNKNOWN)
+        self.of_slot(slot).get(entry).copied().filter(|&code| code != NO_TERM)
+    }
+
+    /// An entry that has no code yet has [`NO_TERM`], or lies past the end.
+    #[inline(always)]
+    pub fn of_slot(&self, slot: u16) -> &[Code] {
+        &self.0[usize::from(slot)].by_entry
     }
 
     /// Remembers `code` if it lasts.
@@ -43,7 +48,7 @@ impl Codes {
     pub fn set(&mut self, slot: u16, entry: usize, code: Code) {
         if usize::from(code) < FIRST_PASSING && entry < MOST_ENTRIES {
             let by_entry = &mut self.0[usize::from(slot)].by_entry;
-            by_entry.resize(by_entry.len().max(entry + 1), UNKNOWN);
+            by_entry.resize(by_entry.len().max(entry + 1), NO_TERM);
             by_entry[entry] = code;
         }
     }

@@ -36,8 +36,9 @@ pub struct Featurizer<'a> {
     numbers: Vec<(u16, f64)>,
     parts: RowParts,
     grid: Grid,
-    /// One for each row of the grid.
+    /// These have an item for each row of the grid.
     labels: Vec<Label>,
+    row_ends: Vec<usize>,
     /// How many instances have been made.
     pub instances: u64,
 }
@@ -52,6 +53,7 @@ impl<'a> Featurizer<'a> {
             parts: RowParts::default(),
             grid: Grid::default(),
             labels: Vec::new(),
+            row_ends: Vec::new(),
             instances: 0,
         }
     }
@@ -136,14 +138,11 @@ impl<'a> Featurizer<'a> {
     ) -> Result<()> {
         let grid = &mut self.grid;
         grid.fill_codes(view, sources, rows.clone(), self.scoring.dialect.intercept.as_deref(), &mut self.terms)?;
-        let numbers_each = sources.numbers.len();
-        let codes_each = grid.codes.len() / rows.len();
         let builder = &mut self.terms.builder;
-        for (index, row) in rows.enumerate() {
-            let numbers = &grid.numbers[index * numbers_each..][..numbers_each];
-            builder.add_row(&grid.number_codes, numbers, &grid.codes[index * codes_each..][..codes_each]);
+        builder.add_rows(grid.cells(), rows.len(), &mut self.row_ends);
+        for ((row, &label), &terms) in rows.zip(&self.labels).zip(&self.row_ends) {
             self.parts.read(self.scoring, view, file, row)?;
-            builder.end_instance_in_batch(self.parts.info(self.labels[index]));
+            builder.end_instance_in_batch(self.parts.info(label), terms);
             self.instances += 1;
         }
         builder.hand_over(None, take)

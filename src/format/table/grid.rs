@@ -4,9 +4,10 @@
 //! and goes down it in a tight loop. It holds a number or a code for every cell, and the builder then takes those that
 //! are not empty, row by row. The whole grid goes into one batch, so it suits only columns of short, single values.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
-use super::builder::NO_TERM;
+use super::builder::{GridCells, NO_TERM};
 use super::cells::{Cell, Column, Texts, Values};
 use super::terms::TermWriter;
 use super::view::{NumberSource, Sources, TermSource, View};
@@ -24,16 +25,22 @@ const LONGEST_CELL: i32 = 96;
 #[derive(Default)]
 pub struct Grid {
     /// The cells of the numeric columns. An empty one is NaN.
-    pub numbers: Vec<f64>,
+    numbers: Vec<f64>,
     /// The code of each numeric column's one name.
-    pub number_codes: Vec<Code>,
+    number_codes: Vec<Code>,
     /// The cells of the other slots, and then the intercept. An empty one is [`NO_TERM`].
-    pub codes: Vec<Code>,
+    codes: Vec<Code>,
+    /// The codes of the column that is being read.
+    column: Vec<Code>,
     /// For each column, the generation of the last dictionary that was measured, and whether its entries are short.
     measured: Vec<Option<(u64, bool)>>,
 }
 
 impl Grid {
+    pub fn cells(&self) -> GridCells<'_> {
+        GridCells { number_codes: &self.number_codes, numbers: &self.numbers, codes: &self.codes }
+    }
+
     pub fn forget_dictionaries(&mut self) {
         self.measured.clear();
     }
@@ -74,7 +81,7 @@ impl Grid {
         let width = sources.len();
         self.numbers.resize(width * rows.len(), f64::NAN);
         for (index, source) in sources.iter().enumerate() {
-            let column = self.numbers[index..].iter_mut().step_by(width).zip(rows.clone());
+            let column = self.numbers.chunks_exact_mut(width).map(|cells| &mut cells[index]).zip(rows.clone());
             match &source.cells.values {
                 Values::Floats(floats) if view.roles.nulls.is_empty() => {
                     for (number, row) in column {
@@ -112,8 +119,11 @@ impl Grid {
         let width = sources.others.len() + usize::from(intercept.is_some());
         self.codes.resize(width * rows.len(), NO_TERM);
         for (index, (slot, source)) in sources.others.iter().enumerate() {
-            let column = self.codes[index..].iter_mut().step_by(width).zip(rows.clone());
-            fill_column(column, *slot, source, view, terms)?;
+            self.column.resize(rows.len(), NO_TERM);
+            fill_column(&mut self.column, rows.clone(), *slot, source, view, terms)?;
+            for (cells, &code) in self.codes.chunks_exact_mut(width).zip(&self.column) {
+                cells[index] = code;
+            }
         }
         if let Some(name) = intercept {
             let intercept_code = terms.intercept_code(name);
@@ -125,18 +135,28 @@ impl Grid {
     }
 }
 
-/// `column` has the place for each code, with its row.
-#[inline]
-fn fill_column<'c>(
-    column: impl Iterator<Item = (&'c mut Code, usize)>,
+/// Gives `codes` the code of each of `rows`.
+#[inline(never)]
+fn fill_column(
+    codes: &mut [Code],
+    rows: Range<usize>,
     slot: u16,
     source: &TermSource,
     view: View,
     terms: &mut TermWriter,
 ) -> Result<()> {
+    if let TermSource::Dictionary { cells, keys, .. } = *source {
+        // Most cells have an entry that came before. This loop finds those with no branch, and leaves the rest empty.
+        let known = terms.known_codes(slot);
+        for ((code, &key), row) in codes.iter_mut().zip(&keys[rows.clone()]).zip(rows.clone()) {
+            let found = known.get(key as usize).unwrap_or(&NO_TERM);
+            *code = select_unpredictable(cells.is_present(row), *found, NO_TERM);
+        }
+    }
+    let column = codes.iter_mut().zip(rows);
     match *source {
         TermSource::Dictionary { cells, keys, .. } => {
-            for (code, row) in column {
+            for (code, row) in column.filter(|(code, _)| **code == NO_TERM) {
                 let found = if cells.is_present(row) {
                     terms.entry_code(slot, cells, keys[row] as usize, view, row)
                 } else {
@@ -169,6 +189,6 @@ fn fill_column<'c>(
 }
 
 fn are_short(texts: &Texts) -> bool {
-    let offsets = &texts.offsets.0;
-    offsets.iter().zip(offsets.iter().skip(1)).fold(0, |longest, (start, end)| longest.max(end - start)) <= LONGEST_CELL
+    // This fold has no early exit, so the compiler can use vector instructions.
+    texts.offsets.0.windows(2).fold(true, |all, ends| all & (ends[1] - ends[0] <= LONGEST_CELL))
 }

@@ -75,6 +75,12 @@ impl TermWriter {
         self.codes.get(slot, 0).unwrap_or_else(|| self.only_name(slot, name))
     }
 
+    /// The code of each entry of the slot's dictionary, or `NO_TERM` where [`Self::entry_code`] must be asked.
+    #[inline]
+    pub fn known_codes(&self, slot: u16) -> &[Code] {
+        self.codes.of_slot(slot)
+    }
+
     /// The code for a cell that is this `entry` of its dictionary, unless it gives no feature.
     #[inline(always)]
     pub fn entry_code(&mut self, slot: u16, cells: &Cells, entry: usize, view: View, row: usize) -> Option<Code> {
