@@ -10,6 +10,7 @@ use crate::base::budget::{KIB, MIB};
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::batch::answer::Answer;
+use crate::direct::choice::may_hold_only_used;
 use crate::direct::memory::MemoryPlan;
 use crate::exec::emulator::budget::TaskBudget;
 use crate::format::inputs::Inputs;
@@ -183,7 +184,7 @@ impl Job<'_> {
         let instances = &self.inputs.instances;
         let rows_may_wait = plan.threads > 1 && instances.len() > 1 && total_size(instances).is_none();
         let waiting_rows = if rows_may_wait { self.output_rows() } else { 0.0 };
-        if self.weights_are_resident(plan) {
+        if self.weights_are_resident(plan) && !may_hold_only_used(self.inputs) {
             return waiting_rows;
         }
         let buckets = plan.buckets(estimated_size(&self.inputs.weights));

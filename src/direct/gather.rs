@@ -102,10 +102,10 @@ impl Gatherer<'_> {
         let models = self.map.shape().models;
         // The map answers every reference first, and takes those to buckets for absent. That loop has no branch.
         let entries = references.iter().map(|&reference| if reference < REQUESTED { reference } else { ABSENT });
-        for entry in entries.clone() {
-            self.map.prefetch(entry);
-        }
         self.map.answer(entries, &mut self.answers)?;
+        if self.buckets.is_empty() {
+            return Ok(());
+        }
         if self.map.shape().has_vectors() {
             let answers = self.answers.chunks_exact_mut(self.map.shape().width());
             let mut requested = references.iter().zip(answers).filter(|(reference, _)| **reference >= REQUESTED);

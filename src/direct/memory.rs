@@ -33,16 +33,26 @@ const LINE_DIVISOR: usize = 8;
 const FILTER_DIVISOR: usize = 40;
 const HELD_BLOCKS_DIVISOR: usize = 32;
 const WORKSPACE_DIVISOR: usize = 8;
+/// The workspaces get up to this part instead, if that spares the buckets a second pass.
+const LARGEST_WORKSPACE_DIVISOR: usize = 4;
+
+/// A second pass doubles the work, so it is worth giving up threads to avoid it, but not below either of these.
+const FEWEST_THREADS_DIVISOR: usize = 4;
+const FEW_THREADS: usize = 4;
 
 const LARGEST_FILTER: usize = 256 * MIB;
 /// With a smaller buffer, a bucket's many small writes cost more than its smaller map saves.
 const SMALLEST_BUFFER: usize = 24 * KIB;
+/// Even a buffer this small costs less than a second pass over its bucket.
+const ONE_PASS_BUFFER: usize = 12 * KIB;
 /// A larger buffer would not make a bucket's writes any faster.
 const LARGEST_BUFFER: usize = 64 * KIB;
 /// A bucket with this much text of weights has a map that stays in the CPU's cache.
 const BUCKET_WEIGHTS: usize = MIB;
 /// A map of short names is about this many times as large as their text.
 const MAP_GROWTH: usize = 4;
+/// One of usual names is at most this many times as large.
+const USUAL_MAP_GROWTH: usize = 2;
 /// Each thread gets several buckets, so that the threads finish at about the same time.
 const BUCKETS_PER_THREAD: usize = 4;
 const MOST_BUCKETS: usize = 1024;
@@ -100,7 +110,11 @@ impl MemoryPlan {
         let threads_by_decoders = usable / DECODERS_DIVISOR / decoder.max(1);
         let threads_by_memory = threads_by_decoders.min(usable / (THREADS_DIVISOR * THREAD + decoder));
         let threads_by_descriptors = descriptor_limit().saturating_sub(OTHER_DESCRIPTORS) / THREAD_DESCRIPTORS;
-        let threads = most_threads.min(threads_by_memory).min(threads_by_descriptors).max(1);
+        let one_pass = workspace_for_one_pass(inputs, usable);
+        let threads_by_buckets = (usable / LARGEST_WORKSPACE_DIVISOR / one_pass.max(1))
+            .max(threads_by_memory / FEWEST_THREADS_DIVISOR)
+            .max(FEW_THREADS);
+        let threads = most_threads.min(threads_by_memory).min(threads_by_buckets).min(threads_by_descriptors).max(1);
         budget.take("the decoders", threads * decoder)?;
         let usable = budget.left();
         let held_line = memory.longest_line().min(usable / LINE_DIVISOR);
@@ -111,7 +125,9 @@ impl MemoryPlan {
         let filter = LARGEST_FILTER.min(usable / FILTER_DIVISOR);
         budget.take("the filters", 2 * filter)?;
         let held_blocks = budget.take("the blocks", usable / HELD_BLOCKS_DIVISOR)? / threads;
-        let workspace = budget.take("the buckets", usable / WORKSPACE_DIVISOR)? / threads;
+        let for_one_pass = Some(threads * one_pass).filter(|&bytes| bytes <= usable / LARGEST_WORKSPACE_DIVISOR);
+        let workspace =
+            budget.take("the buckets", for_one_pass.unwrap_or(0).max(usable / WORKSPACE_DIVISOR))? / threads;
         let used_features = budget.take_rest("the used features");
 
         let limits = Limits { held_line, ..Limits::within(memory, CHUNK) };
@@ -133,7 +149,19 @@ impl MemoryPlan {
         let bytes_each = BUCKET_WEIGHTS.min(self.workspace / MAP_GROWTH);
         let for_weights = weight_bytes.map_or(MOST_BUCKETS, |bytes| bytes as usize / bytes_each);
         let wanted = for_weights.max(BUCKETS_PER_THREAD * self.threads);
-        wanted.min(self.workspace / SMALLEST_BUFFER).clamp(1, MOST_BUCKETS)
+        let for_one_pass = weight_bytes.map(|bytes| bytes as usize * USUAL_MAP_GROWTH / self.workspace);
+        let fewest = for_one_pass.filter(|&buckets| buckets <= self.workspace / ONE_PASS_BUFFER).unwrap_or(0);
+        wanted.min(self.workspace / SMALLEST_BUFFER).max(fewest).clamp(1, MOST_BUCKETS)
+    }
+
+    /// The plan for a job whose weights would all fit. Its features need less room, so more blocks stay off the disk.
+    pub fn holding_more_blocks(self) -> MemoryPlan {
+        let moved = self.used_features / 3;
+        MemoryPlan {
+            used_features: self.used_features - moved,
+            held_blocks: self.held_blocks + moved / self.threads,
+            ..self
+        }
     }
 
     /// The memory for one thread's buffers of `buckets` buckets.
@@ -219,6 +247,14 @@ impl FoldPlan {
         let selector = budget.take_share("the most used features", usize::from(ranks), 4);
         Folders { threads, map: budget.take_rest("the map of a bucket"), selector }
     }
+}
+
+/// The workspace that holds a buffer for each bucket, and later the map of any one bucket, so that none must be split.
+/// It is zero if the weights are likely to fit in the `usable` memory.
+fn workspace_for_one_pass(inputs: &Inputs, usable: usize) -> usize {
+    let maps = estimated_size(&inputs.weights).unwrap_or(0) as usize * USUAL_MAP_GROWTH;
+    // There are `maps / workspace` buckets, whose buffers take the whole workspace.
+    if maps <= usable { 0 } else { (maps.saturating_mul(ONE_PASS_BUFFER).isqrt() + 1).max(maps / MOST_BUCKETS) }
 }
 
 /// Fails, with a budget that would do, unless one thread's `decoder` fits in the `usable` part of `memory`.

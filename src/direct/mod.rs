@@ -1,11 +1,11 @@
 //! The direct engine, which runs a job on the threads of one process. It sorts nothing to join, and its rows come in
 //! input order.
 //!
-//! If the weights fit in memory, `resident` loads them into a map and streams the instances past it. Otherwise the join
-//! has three phases:
+//! If the weights fit in memory, `resident` loads them into a map and streams the instances past it. Otherwise, or if
+//! `choice` finds that it is faster, the join has three phases:
 //!
-//! 1. `request` reads the instances. It puts the features that they use in a map, and when that is full, it spills a
-//!    request for each further use to a bucket.
+//! 1. `request` reads the instances. It puts the features that they use in a map, as far as `admission` lets it, and
+//!    spills a request for each other use to a bucket.
 //! 2. `supply` streams the weights past that map, and then answers the requests one bucket at a time.
 //! 3. `gather` reads the stored instances back, with their answers, and scores them.
 //!
@@ -18,6 +18,8 @@
 //! A model file is already in the order of the buckets, so `supply` spills none of it. It reads a range of the file for
 //! each bucket, or does `lookups` of single pages if the instances have few features.
 
+mod admission;
+pub mod choice;
 pub mod count;
 mod cutter;
 pub mod evaluate;
@@ -39,14 +41,14 @@ pub mod top;
 use self::memory::MemoryPlan;
 use self::request::Requested;
 use self::sides::Sides;
-use crate::base::budget::KIB;
+use crate::base::budget::{KIB, MIB};
 use crate::base::counters::{Counter, Counters};
 use crate::base::error::Result;
 use crate::base::span::Span;
 use crate::batch::shape::Shape;
 use crate::input::source::{estimated_size, total_size};
 use crate::lookup::filter::Filter;
-use crate::lookup::map::FeatureMap;
+use crate::lookup::map::{FeatureMap, SignPlan};
 use crate::lookup::name::index_among;
 use crate::lookup::scatter::{Pile, Scatter};
 use crate::model::{Scorer, Sink};
@@ -55,6 +57,14 @@ use crate::spill::chain::Spill;
 
 /// A term and the space before it take at least this many bytes, as in ` a:1`.
 const SHORTEST_TERM: u64 = 4;
+/// The shared map expects a new feature for this many bytes of both sides, and this many features at least.
+const INPUT_PER_FEATURE: u64 = 80;
+const FEWEST_EXPECTED: u64 = 1 << 22;
+/// Most jobs have far fewer features than that, and a small filter stays in the cache.
+const FEATURES_PER_FILTER_BYTE: usize = 4;
+/// The first tier of signs has a byte for this many of both sides, or this size if theirs is unknown.
+const INPUT_PER_SIGN_BYTE: u64 = 20;
+const UNSIZED_SIGN_BYTES: usize = 32 * MIB;
 /// Names of this length or more go to a bucket of their own, which one thread answers while the others are idle.
 const LONG_NAME: usize = 16 * KIB;
 
@@ -99,13 +109,7 @@ impl<'a, 'r> Direct<'a, 'r> {
         let new_scorer = |thread| Scorer::new(self.sides.scoring, new_sink(thread));
         let mut scorers: Vec<_> = (0..self.plan.threads).map(new_scorer).collect();
         let mut counters = Counters::default();
-        let fit = match resident::load(self, &mut counters)? {
-            Some(map) => {
-                resident::score(self, &map, &mut scorers, out, &mut counters)?;
-                Fit::Weights
-            }
-            None => self.score_by_request(&mut scorers, out, &mut counters)?,
-        };
+        let fit = self.score(&mut scorers, out, &mut counters)?;
         for scorer in &scorers {
             counters += scorer.counters;
         }
@@ -114,6 +118,23 @@ impl<'a, 'r> Direct<'a, 'r> {
 
     fn shape(&self) -> Shape {
         self.sides.scoring.shape
+    }
+
+    fn score<S: Sink + Send>(
+        &self,
+        scorers: &mut [Scorer<S>],
+        out: &mut LineWriter,
+        counters: &mut Counters,
+    ) -> Result<Fit> {
+        let Some(bytes) = resident::loadable_bytes(self) else { return self.score_by_request(scorers, out, counters) };
+        if choice::holds_only_used(self)? {
+            return Direct::new(self.sides, self.plan.holding_more_blocks()).score_by_request(scorers, out, counters);
+        }
+        let Some(map) = resident::load(self, bytes, counters)? else {
+            return self.score_by_request(scorers, out, counters);
+        };
+        resident::score(self, &map, scorers, out, counters)?;
+        Ok(Fit::Weights)
     }
 
     fn score_by_request<S: Sink + Send>(
@@ -141,7 +162,7 @@ impl<'a, 'r> Direct<'a, 'r> {
 
 /// What the threads share when the weights do not fit.
 struct Shared {
-    /// The features that instances use, first come, first served. Frequent features usually come early enough.
+    /// The features that instances use, or the frequent ones if they do not all fit.
     map: FeatureMap,
     /// The features in `map`. The filter is far smaller than the map, so it drops most weights with no cache miss.
     in_map: Filter,
@@ -164,11 +185,18 @@ impl Shared {
         };
         let most_features = most_features.unwrap_or(u64::MAX);
         let weight_bytes = estimated_size(&inputs.weights);
+        // Indexes and filters are touched all over, so each must be small beside the input, whatever the budget. Features
+        // beyond those that are expected only go through the buckets.
+        let input_bytes = estimated_size(&inputs.instances).map(|_| inputs.estimated_size());
+        let expected = input_bytes.map_or(u64::MAX, |bytes| FEWEST_EXPECTED.max(bytes / INPUT_PER_FEATURE));
+        let features = most_features.min(expected);
+        let sign_bytes = input_bytes.map_or(UNSIZED_SIGN_BYTES, |bytes| (bytes / INPUT_PER_SIGN_BYTE) as usize);
+        let signs = SignPlan { likely_bytes: sign_bytes, frequent_first: true };
+        let filter = plan.filter.min(features as usize / FEATURES_PER_FILTER_BYTE);
         Ok(Shared {
-            map: FeatureMap::new(plan.used_features, most_features, job.shape())?,
-            // Half a byte for each possible feature is plenty, and a small filter stays in the cache.
-            in_map: Filter::new(plan.filter.min(most_features as usize / 2), usize::MAX)?,
-            requested: supply::filter_for_weights(plan.filter, weight_bytes)?,
+            map: FeatureMap::new(plan.used_features, features, job.shape())?.with_signs(signs),
+            in_map: Filter::new(filter, usize::MAX)?,
+            requested: supply::filter_for_weights(filter, weight_bytes)?,
             spill: Spill::of_job(job.sides.context, plan.threads),
             buckets: plan.buckets(weight_bytes),
         })

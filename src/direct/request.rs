@@ -1,9 +1,10 @@
 //! The first phase of a join whose weights do not fit: it stores the instances with a reference in place of each name.
 //!
-//! A reference is the feature's entry in the shared map. Once the map is full, a new feature is requested from a
+//! A reference is the feature's entry in the shared map. A feature that `admission` leaves out is requested from a
 //! bucket, and its reference is that bucket's number. Each thread has its own chain of blocks, and its own pile of
 //! requests in each bucket. So when the thread reads its blocks back, a bucket's next answer is the one that it needs.
 
+use super::admission::Admission;
 use super::feed::Piece;
 use super::repeats::{self, Repeats};
 use super::sides::Sides;
@@ -17,7 +18,7 @@ use crate::base::span::Span;
 use crate::format::reader::InstanceReader;
 use crate::format::table::builder::Names;
 use crate::lookup::block::Block;
-use crate::lookup::map::{ABSENT, Prober};
+use crate::lookup::map::ABSENT;
 use crate::lookup::name::Name;
 use crate::lookup::records::RecordTail;
 use crate::lookup::scatter::{Pile, Scatter};
@@ -58,13 +59,10 @@ pub fn read_instances(job: &Direct, shared: &Shared, counters: &mut Counters) ->
             parser: InstanceReader::with(Names::Shared, sides.scoring, sides.context),
             requester: Requester {
                 shared,
-                prober: shared.map.prober(),
+                admission: Admission::new(&shared.map, &shared.in_map, most_hashes),
                 requests: shared.scatter(job, thread),
                 requested_hashes: Vec::new(),
-                inserted_hashes: Some(Vec::new()),
-                most_hashes,
                 repeats: job.shape().has_vectors().then(new_repeats).transpose()?,
-                miss_rate: MissRate::default(),
             },
             blocks: ChainWriter::new(shared.spill.chain(thread).holding(job.plan.held_blocks), BLOCKS_FRAME),
         })
@@ -74,7 +72,7 @@ pub fn read_instances(job: &Direct, shared: &Shared, counters: &mut Counters) ->
     for worker in &workers {
         *counters += worker.parser.counters();
     }
-    let lists: Option<Vec<_>> = workers.iter_mut().map(|worker| worker.requester.inserted_hashes.take()).collect();
+    let lists: Option<Vec<_>> = workers.iter_mut().map(|worker| worker.requester.admission.take_listed()).collect();
     let finished = WorkQueue::new(sides.context)
         .run_workers(workers, |worker, _| Ok((worker.blocks.finish()?, worker.requester.requests.finish()?)))?;
     let (blocks, requests) = finished.into_iter().unzip();
@@ -113,111 +111,47 @@ impl Worker<'_> {
 /// Turns one thread's names into references.
 struct Requester<'a> {
     shared: &'a Shared,
-    prober: Prober<'a>,
+    admission: Admission<'a>,
     requests: Scatter<Vec<Pile>>,
     /// The hashes of the names that the last batch requested.
     requested_hashes: Vec<u64>,
-    /// The hashes of the names that this thread has added to the map, until there are more than `most_hashes`.
-    inserted_hashes: Option<Vec<u64>>,
-    most_hashes: usize,
     /// Only a job with vectors has this.
     repeats: Option<Repeats>,
-    miss_rate: MissRate,
 }
 
 impl Requester<'_> {
     /// Returns a reference for each of `names`.
     fn refer(&mut self, text: &[u8], names: &[Span]) -> Result<&[u32]> {
-        let all_in_map = if self.miss_rate.skips_map() {
-            self.prober.hash(text, names);
-            false
-        } else {
-            self.prober.insert(text, names)
-        };
-        self.shared.in_map.add(&self.prober.inserted);
-        if let Some(hashes) = &mut self.inserted_hashes {
-            hashes.extend(&self.prober.inserted);
-        }
-        self.inserted_hashes.take_if(|hashes| hashes.len() > self.most_hashes);
-        self.requested_hashes.clear();
-        if !all_in_map && self.repeats.is_some() {
-            self.request_absent_once(text, names)?;
-        } else if !all_in_map {
+        if !self.admission.look_up(text, names) {
+            if let Some(repeats) = &mut self.repeats {
+                repeats.look_up(text, names, &self.admission.prober.entries);
+            }
             self.request_absent(text, names)?;
         }
-        self.miss_rate.count(names.len(), self.requested_hashes.len());
-        Ok(&self.prober.entries)
+        Ok(&self.admission.prober.entries)
     }
 
-    /// Requests each name that has no entry, and puts its bucket in place of the entry.
-    #[inline]
+    /// Requests each name that has no entry, unless it is a repeat, and puts its reference in place of the entry.
     fn request_absent(&mut self, text: &[u8], names: &[Span]) -> Result<()> {
-        for ((entry, &span), &hash) in self.prober.entries.iter_mut().zip(names).zip(&self.prober.hashes) {
-            if *entry == ABSENT {
-                let bucket = self.shared.bucket_of(span, hash);
-                self.requests.push(bucket, Name { text, span }, RecordTail::REQUEST)?;
-                self.requested_hashes.push(hash);
-                *entry = REQUESTED | bucket as u32;
-            }
-        }
-        self.shared.requested.add(&self.requested_hashes);
-        Ok(())
-    }
-
-    /// As [`Self::request_absent`], but not for a name that this chunk has requested already.
-    #[inline(never)]
-    fn request_absent_once(&mut self, text: &[u8], names: &[Span]) -> Result<()> {
-        let Some(repeats) = &mut self.repeats else { return Ok(()) };
-        repeats.look_up(text, names, &self.prober.entries);
-        for ((entry, &span), &hash) in self.prober.entries.iter_mut().zip(names).zip(&self.prober.hashes) {
-            if *entry != ABSENT {
+        let prober = &mut self.admission.prober;
+        self.requested_hashes.clear();
+        for (index, &span) in names.iter().enumerate() {
+            if prober.entries[index] != ABSENT {
                 continue;
             }
-            let bucket = self.shared.bucket_of(span, hash);
-            let is_new;
-            (*entry, is_new) = repeats.next(bucket);
+            let name = Name { text, span };
+            let bucket = self.shared.bucket_of(span, prober.text_hash(index, name));
+            let (reference, is_new) = match &mut self.repeats {
+                Some(repeats) => repeats.next(bucket),
+                None => (REQUESTED | bucket as u32, true),
+            };
+            prober.entries[index] = reference;
             if is_new {
-                self.requests.push(bucket, Name { text, span }, RecordTail::REQUEST)?;
-                self.requested_hashes.push(hash);
+                self.requests.push(bucket, name, RecordTail::REQUEST)?;
+                self.requested_hashes.push(prober.hashes[index]);
             }
         }
         self.shared.requested.add(&self.requested_hashes);
         Ok(())
-    }
-}
-
-const WINDOW_USES: usize = 1 << 16;
-const SKIPPED_WINDOWS: usize = 30;
-
-/// Probing a full map wastes time when most uses miss. So a thread counts its misses over a window of uses. If over
-/// two thirds miss, it skips the map for `SKIPPED_WINDOWS` windows before it measures again.
-#[derive(Default)]
-struct MissRate {
-    uses: usize,
-    misses: usize,
-    windows_to_skip: usize,
-}
-
-impl MissRate {
-    fn skips_map(&self) -> bool {
-        self.windows_to_skip > 0
-    }
-
-    fn count(&mut self, uses: usize, misses: usize) {
-        self.uses += uses;
-        self.misses += misses;
-        if self.uses >= WINDOW_USES {
-            self.end_window();
-        }
-    }
-
-    fn end_window(&mut self) {
-        if self.windows_to_skip > 0 {
-            self.windows_to_skip -= 1;
-        } else if 3 * self.misses > 2 * self.uses {
-            self.windows_to_skip = SKIPPED_WINDOWS;
-        }
-        self.uses = 0;
-        self.misses = 0;
     }
 }

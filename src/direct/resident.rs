@@ -3,65 +3,51 @@
 use std::ops::ControlFlow;
 
 use super::Direct;
-use super::sides::Sides;
-use crate::base::budget::MIB;
 use crate::base::counters::Counters;
 use crate::base::error::Result;
 use crate::batch::answer::Answer;
-use crate::format::inputs::StoredFile;
 use crate::format::reader::InstanceReader;
 use crate::format::table::builder::Names;
-use crate::input::paths::LocalFiles;
 use crate::input::source::estimated_size;
-use crate::lookup::map::{FeatureMap, Prober};
+use crate::lookup::map::{FeatureMap, Prober, SignPlan};
 use crate::model::{Scorer, Sink};
 use crate::output::writer::LineWriter;
 
 /// Few lines of weights are shorter than this, so it bounds how many entries the map needs.
 const SHORT_WEIGHT_LINE: u64 = 6;
-/// About how many bytes of instances bring one new feature.
-const TYPICAL_TERM: usize = 24;
-/// A pipe is read this far ahead to learn whether it is short.
-const MOST_PEEKED: usize = MIB;
+/// A sign and its weight take 20 bytes in a full tier, and 30 or so as a line.
+const SIGN_BYTES_PER_TEXT: f64 = 0.75;
 
-/// Loads the weights, or returns `None` if they do not fit. Their size is only a hint, so this may find out halfway.
-/// A pipe could not be read again after that, so it is never tried.
-pub fn load(job: &Direct, counters: &mut Counters) -> Result<Option<FeatureMap>> {
-    let bytes = match estimated_size(&job.sides.inputs.weights) {
-        Some(bytes) if bytes <= job.plan.resident_weight_bytes() => bytes,
-        _ => return Ok(None),
-    };
-    if prefers_lookups(job)? {
-        return Ok(None);
-    }
-    let map = FeatureMap::new(job.plan.all_weights, bytes / SHORT_WEIGHT_LINE, job.shape())?;
-    let mut probers: Vec<_> = (0..job.plan.threads).map(|_| map.prober()).collect();
-    let all_fit =
-        job.sides.weights_until_break("loading weights", &mut probers, counters, |prober, text, batch, origin| {
-            let fits = prober.insert_batch(text, batch, origin);
-            Ok(if fits { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
-        })?;
-    Ok(all_fit.then_some(map))
+/// The size of the weights as text, if it is small enough to try loading them. That size is only a hint, so loading may
+/// fail halfway. A pipe could not be read again after that, so it is never tried.
+pub fn loadable_bytes(job: &Direct) -> Option<u64> {
+    estimated_size(&job.sides.inputs.weights).filter(|&bytes| bytes <= job.plan.resident_weight_bytes())
 }
 
-/// Whether the instances are so few that looking their features up in a model file beats loading all of it.
-fn prefers_lookups(job: &Direct) -> Result<bool> {
-    let Sides { inputs, context, .. } = job.sides;
-    let few_bytes = job.sides.most_lookups() * TYPICAL_TERM;
-    match (estimated_size(&inputs.instances), &inputs.instances[..]) {
-        (Some(bytes), _) => Ok(bytes < few_bytes as u64),
-        (None, [pipe]) if few_bytes > 0 => {
-            let wanted = few_bytes.min(MOST_PEEKED);
-            let mut file = inputs.open(pipe, &LocalFiles, job.plan.limits, &context.cancel)?;
-            let ends_soon = match &mut file {
-                StoredFile::Text(stream) => stream.peek(wanted)?.len() < wanted,
-                StoredFile::Parquet(_) => false,
-            };
-            inputs.put_back(pipe, file);
-            Ok(ends_soon)
-        }
-        (None, _) => Ok(false),
+/// Loads `bytes` of weights, or returns `None` if they do not fit.
+pub fn load(job: &Direct, bytes: u64, counters: &mut Counters) -> Result<Option<FeatureMap>> {
+    let new_map = || FeatureMap::new(job.plan.all_weights, bytes / SHORT_WEIGHT_LINE, job.shape());
+    let likely_bytes = (bytes as f64 * SIGN_BYTES_PER_TEXT) as usize;
+    let map = new_map()?.with_signs(SignPlan { likely_bytes, frequent_first: false });
+    if fill(job, &map, counters)? {
+        return Ok(Some(map));
     }
+    if !map.holds_signs() {
+        return Ok(None);
+    }
+    // The signs may have taken room that other names needed. As text, all names share all of it.
+    drop(map);
+    let map = new_map()?;
+    Ok(fill(job, &map, counters)?.then_some(map))
+}
+
+/// Returns false if the weights do not fit.
+fn fill(job: &Direct, map: &FeatureMap, counters: &mut Counters) -> Result<bool> {
+    let mut probers: Vec<_> = (0..job.plan.threads).map(|_| map.prober()).collect();
+    job.sides.weights_until_break("loading weights", &mut probers, counters, |prober, text, batch, origin| {
+        let fits = prober.insert_batch(text, batch, origin);
+        Ok(if fits { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
+    })
 }
 
 struct Worker<'a, 's, S> {

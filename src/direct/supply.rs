@@ -25,10 +25,10 @@ const TYPICAL_WEIGHT_LINE: u64 = 30;
 const RANGE_BUFFERS: usize = 128 * KIB;
 
 /// Makes a filter of `bytes` for the features whose weights must be spilled, which keeps the other weights off the disk.
-/// Once a third of all weights are wanted, testing them costs more than spilling them, so the filter turns itself off.
+/// Once half of all weights are wanted, testing them costs more than spilling them, so the filter turns itself off.
 pub fn filter_for_weights(bytes: usize, weight_bytes: Option<u64>) -> Result<Filter> {
     let estimated_weights = weight_bytes.map(|bytes| bytes / TYPICAL_WEIGHT_LINE);
-    Filter::new(bytes, estimated_weights.map_or(usize::MAX, |count| count as usize / 3))
+    Filter::new(bytes, estimated_weights.map_or(usize::MAX, |count| count as usize / 2))
 }
 
 /// Gives the features in the map their weights. With their `hashes`, only some pages of a model file are read.
@@ -53,8 +53,9 @@ pub fn spill_weights(job: &Direct, shared: &Shared, counters: &mut Counters) -> 
 /// One thread's part in reading the weights.
 struct Supplier<'a> {
     shared: &'a Shared,
+    /// This only hashes, and keeps the hashes of the whole batch.
+    hasher: Prober<'a>,
     prober: Prober<'a>,
-    hashes: Vec<u64>,
     /// The indexes of the weights that passed a filter.
     passed: Vec<usize>,
     /// The weights whose features may be in the map.
@@ -63,17 +64,21 @@ struct Supplier<'a> {
 
 impl<'a> Supplier<'a> {
     fn new(shared: &'a Shared) -> Self {
-        let prober = shared.map.prober();
-        Supplier { shared, prober, hashes: Vec::new(), passed: Vec::new(), used: WeightBatch::default() }
+        let map = &shared.map;
+        Supplier {
+            shared,
+            hasher: map.prober(),
+            prober: map.prober(),
+            passed: Vec::new(),
+            used: WeightBatch::default(),
+        }
     }
 
-    /// Stores the weights whose features are in the map, and leaves the hashes of the whole batch in `hashes`.
+    /// Stores the weights whose features are in the map.
     #[inline]
     fn fill_map(&mut self, text: &[u8], batch: &WeightBatch, origin: Origin) {
-        let hasher = self.shared.map.hasher();
-        self.hashes.clear();
-        self.hashes.extend(batch.names.iter().map(|&span| hasher.hash(Name { text, span })));
-        self.shared.in_map.sift(&self.hashes, &mut self.passed);
+        self.hasher.hash(text, &batch.names);
+        self.shared.in_map.sift(&self.hasher.hashes, &mut self.passed);
         self.used.clear();
         for &index in &self.passed {
             self.used.push(batch.names[index], batch.weights[index]);
@@ -96,8 +101,11 @@ impl<'a> Supplier<'a> {
         bucket_of: impl Fn(Span, u64) -> usize,
     ) -> Result<()> {
         self.fill_map(text, batch, origin);
-        self.shared.requested.sift(&self.hashes, &mut self.passed);
-        let chosen = self.passed.iter().map(|&index| (index, bucket_of(batch.names[index], self.hashes[index])));
+        self.shared.requested.sift(&self.hasher.hashes, &mut self.passed);
+        let chosen = self.passed.iter().map(|&index| {
+            let span = batch.names[index];
+            (index, bucket_of(span, self.hasher.text_hash(index, Name { text, span })))
+        });
         scatter.push_weights(text, batch, origin, self.shared.map.shape(), chosen)
     }
 }

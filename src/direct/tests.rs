@@ -88,6 +88,7 @@ struct Job {
 /// How a job ended, and the phases that it began.
 struct Ended {
     fit: Result<Fit>,
+    spilled_bytes: u64,
     phases: Vec<String>,
 }
 
@@ -125,6 +126,31 @@ impl Job {
         job
     }
 
+    /// A plain job with an instance for each of `rows`. The first `weighted` features weigh their own number.
+    fn plain(rows: &[Vec<u32>], weighted: u32, name: impl Fn(u32) -> String) -> Job {
+        let directory = tempfile::tempdir().unwrap();
+        let mut job =
+            Job { directory, inputs: Inputs::default(), scoring: Scoring::default(), expected: String::new() };
+        let weights: String = (0..weighted).map(|feature| format!("{}\t{feature}\n", name(feature))).collect();
+        job.inputs.add_weights(vec![job.write("weights", &weights)], Origin::default());
+        let mut text = String::new();
+        for (id, row) in rows.iter().enumerate() {
+            let terms: String = row.iter().map(|&feature| format!(" {}:1", name(feature))).collect();
+            writeln!(text, "{id} 1 0{terms}").unwrap();
+            let sum: f64 = row.iter().filter(|&&feature| feature < weighted).map(|&feature| f64::from(feature)).sum();
+            writeln!(job.expected, "{id} {:?}", [sum + 0.0]).unwrap();
+        }
+        job.inputs.instances = vec![job.write("instances", &text)];
+        job
+    }
+
+    /// Runs the job, checks its rows, and returns how it ended.
+    fn score(&self, plan: MemoryPlan) -> Ended {
+        let ended = self.run(plan, |_, _| {});
+        assert!(ended.fit.is_ok() && self.rows() == self.expected, "{:?}", ended.fit);
+        ended
+    }
+
     /// Writes a file that looks old, so that a later write changes its time however coarse the clock is.
     fn write(&self, name: &str, text: &str) -> Source {
         let path = self.directory.path().join(name);
@@ -141,9 +167,10 @@ impl Job {
         let spill = Spill::of_job(&context, plan.threads);
         let sides = Sides::new(&self.inputs, &self.scoring, plan.limits, &spill, &context);
         let mut out = LineWriter::create(&self.directory.path().join("rows")).unwrap();
-        let fit = Direct::new(&sides, plan).run(|_| AllModels, &mut out).map(|outcome| outcome.fit);
+        let outcome = Direct::new(&sides, plan).run(|_| AllModels, &mut out);
+        let spilled_bytes = outcome.as_ref().map_or(0, |outcome| outcome.counters[Counter::SpilledBytes]);
         out.flush().unwrap();
-        Ended { fit, phases: watcher.phases.lock().unwrap().clone() }
+        Ended { fit: outcome.map(|outcome| outcome.fit), spilled_bytes, phases: watcher.phases.lock().unwrap().clone() }
     }
 
     fn rows(&self) -> String {
@@ -177,9 +204,56 @@ fn weights_that_overflow_their_map_are_read_again() {
     job.inputs.add_weights(vec![source], Origin::default());
     let text_bytes = estimated_size(&job.inputs.weights).unwrap() as usize;
     let ended = job.run(MemoryPlan { all_weights: text_bytes * 3 / 2 + 2, ..plan_for(Fit::Instances) }, |_, _| {});
-    assert_eq!(ended.phases[..2], ["loading weights", "reading instances"]);
+    assert_eq!(ended.phases[..3], ["loading weights", "loading weights", "reading instances"]);
     assert_eq!(ended.fit.unwrap(), Fit::Instances);
     assert!(job.rows() == job.expected);
+}
+
+/// `count` rows of 20 features, each drawn evenly from `features`.
+fn random_rows(count: usize, features: std::ops::Range<u32>) -> Vec<Vec<u32>> {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(features.end.into());
+    (0..count).map(|_| (0..20).map(|_| random.random_range(features.clone())).collect()).collect()
+}
+
+const SIGN: fn(u32) -> String = |feature| (u64::MAX - u64::from(feature)).to_string();
+const TEXT: fn(u32) -> String = |feature| format!("user_and_ad={feature}");
+
+#[test]
+fn frequent_features_stay_off_the_disk_even_if_they_come_last() {
+    let rare = random_rows(4_000, 500..100_000);
+    let frequent = random_rows(25_000, 0..500);
+    let plan = MemoryPlan { threads: 1, used_features: 256 * KIB, workspace: 4 * MIB, ..plan_for(Fit::Instances) };
+    for name in [SIGN, TEXT] {
+        let [early, late] = [[&frequent[..], &rare], [&rare, &frequent]]
+            .map(|parts| Job::plain(&parts.concat(), 100_000, name).score(plan).spilled_bytes as f64);
+        assert!(early > 0.0 && late < 1.3 * early, "{late} bytes against {early}");
+    }
+}
+
+#[test]
+fn a_large_model_is_loaded_whole_only_for_a_log_that_has_no_frequent_features() {
+    let long_name = |feature| format!("{feature:0>1000}");
+    let plan = MemoryPlan::new(MEMORY, Size(0), THREADS, &Inputs::default()).unwrap();
+    for (features, fit) in [(0..100, Fit::Instances), (0..1_000_000, Fit::Weights)] {
+        let ended = Job::plain(&random_rows(300, features), 34_000, long_name).score(plan);
+        assert_eq!((ended.fit.unwrap(), ended.spilled_bytes), (fit, 0));
+    }
+}
+
+#[test]
+fn more_threads_do_not_make_buckets_too_large_for_their_maps() {
+    let mut inputs = Inputs::default();
+    for weight_bytes in [300 * MIB, 900 * MIB, 2000 * MIB] {
+        let size_as_text = Some(weight_bytes as u64);
+        inputs.weights = vec![Source::at(Path::new("/dev/null")).unwrap()];
+        inputs.weights[0].size_as_text = size_as_text;
+        for threads in [1, 2, 8, 32, 64] {
+            let plan = MemoryPlan::new(Size(512 * MIB), Size(0), threads, &inputs).unwrap();
+            let weights_each = (weight_bytes / 30 / plan.buckets(size_as_text)) as f64;
+            assert!(weights_each < FeatureMap::capacity(plan.workspace, 20.0, Shape::PLAIN), "{threads}: {plan:?}");
+            assert!(plan.threads >= threads.min(16), "{threads}: {plan:?}");
+        }
+    }
 }
 
 #[test]

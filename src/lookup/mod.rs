@@ -1,7 +1,9 @@
 //! Finds weights by feature name, for the direct engine and the batched strategy alike.
 //!
-//! `name` hashes and compares names. The feature `map` holds names in memory, each with a `cell` of weight for each
-//! model. Instances wait for their weights as a `block`, in which a small reference stands for each name.
+//! `name` hashes and compares names, and `sign` reads those that are numbers. The feature `map` holds names in memory,
+//! each with a `cell` of weight for each model.
+//!
+//! Instances wait for their weights as a `block`, in which a small reference stands for each name.
 //!
 //! Names that no map has room for go through the disk. `scatter` deals requests and weights into buckets by their
 //! hashes, in the format of `records`, and `bucket` then answers the requests of one bucket at a time. A Bloom `filter`
@@ -18,5 +20,6 @@ pub mod map;
 pub mod name;
 pub mod records;
 pub mod scatter;
+pub mod sign;
 #[cfg(test)]
 mod testing;

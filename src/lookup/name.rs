@@ -3,6 +3,9 @@
 //! A name is read in groups of 32 bytes. Each byte is XORed with LF, and the bytes past the name's end are set to zero.
 //! This relies on a contract with the parsers: **no name contains an LF**. A zero byte therefore marks the end of a
 //! name, and the feature map can store a name's words without its length.
+//!
+//! Most batches have only short names. Each is then read as one [`ShortName`] of just enough words for the longest, which
+//! needs no loop and no branch on its length.
 
 use std::ops::RangeInclusive;
 
@@ -75,12 +78,80 @@ impl<'a> Name<'a> {
     }
 }
 
-/// Makes a group from the last bytes of a text, where a whole group cannot be read.
+/// The words of a name that fits in `WORDS` of them, together with its end mark.
+#[derive(Clone, Copy)]
+pub struct ShortName<const WORDS: usize> {
+    words: [u64; WORDS],
+    length: usize,
+}
+
+/// The 64 bytes from index `64 - n` on are a mask that keeps the first `n`.
+static SHORT_MASKS: [[u8; 2 * GROUP_BYTES]; 2] = [[0xff; 2 * GROUP_BYTES], [0; 2 * GROUP_BYTES]];
+
+impl<const WORDS: usize> ShortName<WORDS> {
+    pub const EMPTY: Self = ShortName { words: [0; WORDS], length: 0 };
+
+    #[inline(always)]
+    pub fn of(Name { text, span }: Name) -> Self {
+        let start = span.start as usize;
+        let raw: [u64; WORDS] = match text.get(start..start + 8 * WORDS) {
+            Some(bytes) => bytemuck::pod_read_unaligned(bytes),
+            None => padded(&text[start..]),
+        };
+        let mask = Self::mask(span.length());
+        ShortName { words: std::array::from_fn(|lane| (raw[lane] ^ LINE_FEEDS) & mask[lane]), length: span.length() }
+    }
+
+    #[inline(always)]
+    fn mask(bytes: usize) -> [u64; WORDS] {
+        bytemuck::pod_read_unaligned(&SHORT_MASKS.as_flattened()[2 * GROUP_BYTES - bytes.min(8 * WORDS)..][..8 * WORDS])
+    }
+
+    /// Whether `stored` words begin with this name and its end mark.
+    #[inline(always)]
+    pub fn begins(&self, stored: [u64; WORDS]) -> bool {
+        let mask = Self::mask(self.length + 1);
+        (0..WORDS).fold(0, |difference, lane| difference | ((stored[lane] & mask[lane]) ^ self.words[lane])) == 0
+    }
+
+    #[inline(always)]
+    fn group(&self, number: usize) -> Group {
+        std::array::from_fn(|lane| self.words.get(number * LANES + lane).copied().unwrap_or(0))
+    }
+}
+
+/// Evaluates `$short` with the constant `$words` set for the [`ShortName`]s of `$names`, or `$long` if one is too long.
+macro_rules! by_longest_name {
+    ($names:expr, $words:ident => $short:expr, _ => $long:expr) => {
+        match $names.iter().fold(0, |longest, name| longest.max(name.end - name.start)) / 8 + 1 {
+            ..=2 => {
+                const $words: usize = 2;
+                $short
+            }
+            3 => {
+                const $words: usize = 3;
+                $short
+            }
+            4 | 5 => {
+                const $words: usize = 5;
+                $short
+            }
+            6..=8 => {
+                const $words: usize = 8;
+                $short
+            }
+            _ => $long,
+        }
+    };
+}
+pub(super) use by_longest_name;
+
+/// Makes words from the last bytes of a text, where they cannot all be read.
 #[cold]
-fn padded(last_bytes: &[u8]) -> Group {
-    let mut bytes = [0; GROUP_BYTES];
-    bytes[..last_bytes.len()].copy_from_slice(last_bytes);
-    bytemuck::cast(bytes)
+fn padded<const WORDS: usize>(last_bytes: &[u8]) -> [u64; WORDS] {
+    let mut words = [0; WORDS];
+    bytemuck::cast_slice_mut(&mut words)[..last_bytes.len()].copy_from_slice(last_bytes);
+    words
 }
 
 /// Turns stored words back into the bytes of their name. It reads no further than the end mark.
@@ -106,17 +177,39 @@ impl Hasher {
 
     #[inline(always)]
     pub fn hash(&self, name: Name) -> u64 {
-        let [a, b, c, d, last] = self.0;
-        name.fold(a, |state, words, _| {
-            let mixed = multiply_folded(words[0] ^ state, words[1] ^ b) ^ multiply_folded(words[2] ^ c, words[3] ^ d);
-            multiply_folded(mixed, last)
-        })
+        name.fold(self.0[0], |state, group, _| self.step(state, group))
+    }
+
+    /// The same as [`Self::hash`].
+    #[inline(always)]
+    pub fn hash_short<const WORDS: usize>(&self, name: &ShortName<WORDS>) -> u64 {
+        let first = self.step(self.0[0], name.group(0));
+        if WORDS <= LANES {
+            return first;
+        }
+        std::hint::select_unpredictable(name.length < GROUP_BYTES, first, self.step(first, name.group(1)))
+    }
+
+    /// Gives each of `names` its place in `hashes`.
+    pub fn hash_all(&self, text: &[u8], names: &[Span], hashes: &mut [u64]) {
+        let pairs = hashes.iter_mut().zip(names).map(|(hash, &span)| (hash, Name { text, span }));
+        by_longest_name!(names,
+            WORDS => pairs.for_each(|(hash, name)| *hash = self.hash_short(&ShortName::<WORDS>::of(name))),
+            _ => pairs.for_each(|(hash, name)| *hash = self.hash(name))
+        )
+    }
+
+    #[inline(always)]
+    fn step(&self, state: u64, words: Group) -> u64 {
+        let [_, b, c, d, last] = self.0;
+        let mixed = multiply_folded(words[0] ^ state, words[1] ^ b) ^ multiply_folded(words[2] ^ c, words[3] ^ d);
+        multiply_folded(mixed, last)
     }
 }
 
 /// Mixes two words: it XORs the two halves of their 128-bit product.
 #[inline(always)]
-fn multiply_folded(a: u64, b: u64) -> u64 {
+pub fn multiply_folded(a: u64, b: u64) -> u64 {
     let product = u128::from(a) * u128::from(b);
     product as u64 ^ (product >> 64) as u64
 }

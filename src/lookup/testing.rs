@@ -22,6 +22,21 @@ pub fn names() -> impl Strategy<Value = Vec<u8>> {
     (prefix_length, ending).prop_map(|(length, ending)| [vec![b'x'; length], ending].concat())
 }
 
+/// Numbers of every length and around 2^64, some of them with a byte before, within or after that spoils them.
+pub fn numerals() -> impl Strategy<Value = Vec<u8>> {
+    let of_any_length = (any::<u128>(), 40..128u32).prop_map(|(bits, shift)| bits >> shift);
+    let number = prop_oneof![of_any_length, (1u128 << 64) - 3..(1 << 64) + 3, 0..12u128];
+    let stray =
+        prop::option::weighted(0.4, (prop::sample::select(&b"0+-/:. \0\xb0"[..]), any::<prop::sample::Index>()));
+    (number, stray).prop_map(|(number, stray)| {
+        let mut name = number.to_string().into_bytes();
+        if let Some((byte, place)) = stray {
+            name.insert(place.index(name.len() + 1), byte);
+        }
+        name
+    })
+}
+
 pub fn shapes() -> impl Strategy<Value = Shape> {
     (1..=2usize, any::<bool>()).prop_map(|(models, layered)| Shape { models, layered, ..Shape::PLAIN })
 }

@@ -36,6 +36,38 @@ cases! {
     a_negative_sum_may_overflow_too: sum(&[MINUS_LARGEST, MINUS_LARGEST]).fails_saying(&["L1", "overflow"]);
 }
 
+/// Spellings of the same few numbers, and numbers that are the same but for their highest bits.
+const NUMERALS: [&str; 16] = [
+    "7",
+    "007",
+    "+7",
+    "-7",
+    "7.0",
+    "0",
+    "00",
+    "1",
+    "18446744073709551615",
+    "18446744073709551616",
+    "18446744073709551617",
+    "18446744073709551623",
+    "018446744073709551615",
+    "18446744073709551609",
+    "100000000000000000007",
+    "10000000000000007",
+];
+
+// A name that is a number is still only its text.
+cases! {
+    each_spelling_of_a_number_is_a_feature_of_its_own: job(
+        NUMERALS.map(|name| format!("L{name} 1 0 {name}:1 5:2 {name}:3 {name}:4\n")).concat(),
+        (1..).zip(NUMERALS).map(|(weight, name)| format!("{name}\t{weight}\n")).collect::<String>(),
+    )
+    .gives(&(1..).zip(NUMERALS).map(|(weight, name)| format!("L{name}\t{}\n", 3 * weight)).collect::<String>());
+    unequal_weights_of_a_sign_fail_with_its_name:
+        job("L1 1 0 18446744073709551615:1\n", "18446744073709551615\t1\n18446744073709551615\t2\n")
+            .fails_saying(&["18446744073709551615", "weight"]);
+}
+
 // How it is printed.
 cases! {
     a_whole_score_has_no_point: sum(&["1.5", "0.5"]).is("2");

@@ -9,26 +9,33 @@
 //! An entry's offset is that of its first weight, so a search never touches its vectors. The layers are there if the job
 //! has deltas or vectors.
 //!
-//! The payload is zero at first, and belongs to the map's owner; `count` keeps its sums there.
+//! The payload is zero at first, and belongs to the map's owner; `count` keeps its sums there. All of these words but
+//! the vectors are the entry's *head*. A weight is stored with its bits inverted, so a head of zeros has no weights.
 //!
 //! An entry never moves, so its offset in the arena identifies it. The *index* finds entries by hash, with linear
 //! probing. A position of the index holds zero if it is empty, and otherwise an entry's offset with a tag in the bits
 //! above it. The tag is part of the name's hash, so most other names are ruled out without reading the arena.
 //!
 //! To insert a name, a thread writes the entry into room that it has claimed, and then publishes it with a
-//! compare-and-swap on the index. Each thread does so through its own [`Prober`], which works a batch at a time.
+//! compare-and-swap on the index. That is the work of `texts`. A map may also keep the names that are numbers apart, as
+//! `signs`. Each thread reaches both through its own [`Prober`], which works a batch at a time.
 
 mod prober;
+mod signs;
 #[cfg(test)]
 mod tests;
+mod texts;
 mod vectors;
 
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 
-pub use self::prober::{Claim, Prober};
+pub use self::prober::Prober;
+pub use self::signs::SignPlan;
+use self::signs::Signs;
+pub use self::texts::Claim;
 use super::cell::{CONFLICT, Cell, conflict};
-use super::name::{BUCKET_SEED, Group, Hasher, LANES, Name, bytes_of, index_among, name_of};
+use super::name::{BUCKET_SEED, Hasher, LANES, bytes_of, name_of};
 use crate::base::error::Result;
 use crate::base::pages::{Pages, prefetch};
 use crate::batch::answer::{Answer, fetch_answers};
@@ -52,6 +59,7 @@ const CLAIMED_ENTRIES: usize = 64;
 const CLAIMED_WORDS: usize = 512;
 /// The index is sized for this many extra entries, which threads may have claimed and left unused.
 const SPARE_ENTRIES: usize = 64 * CLAIMED_ENTRIES;
+const WORDS_PER_CACHE_LINE: usize = 8;
 /// A layer's word holds this while a thread changes the weight and the layer together.
 const LOCKED: u64 = u64::MAX;
 
@@ -67,6 +75,7 @@ pub struct FeatureMap {
     head_words: usize,
     hasher: Hasher,
     claimed: Box<Claimed>,
+    signs: Option<Signs>,
     /// Whether several threads may write. Atomic updates are slow, so a single writer does without them.
     is_shared: bool,
 }
@@ -77,17 +86,6 @@ pub struct FeatureMap {
 struct Claimed {
     entries: AtomicUsize,
     words: AtomicUsize,
-}
-
-/// The outcome of looking for a name.
-enum Search {
-    Found {
-        entry: u32,
-    },
-    /// The name belongs at this empty position of the index.
-    Vacant {
-        position: usize,
-    },
 }
 
 impl FeatureMap {
@@ -109,6 +107,7 @@ impl FeatureMap {
             head_words: cell_words(shape) + payload_words,
             hasher: Hasher::new(BUCKET_SEED),
             claimed: Box::default(),
+            signs: None,
             is_shared: true,
         };
         map.reset(entries, BUCKET_SEED);
@@ -134,9 +133,42 @@ impl FeatureMap {
         FeatureMap { is_shared: false, ..self }
     }
 
+    /// Lets the map hold signs as numbers. Such a map must never be reset, and its
+    /// [`Prober::hashes`] are not those of buckets. With vectors it gains nothing, since every empty place would have one.
+    pub fn with_signs(self, plan: SignPlan) -> FeatureMap {
+        FeatureMap { signs: (!self.shape.has_vectors()).then(|| Signs::new(plan)), ..self }
+    }
+
+    pub fn holds_signs(&self) -> bool {
+        self.signs.as_ref().is_some_and(|signs| !signs.is_empty())
+    }
+
+    /// About what share of the map is still free.
+    pub fn free_share(&self) -> f64 {
+        let free_words =
+            self.unclaimed_words() + self.signs.as_ref().map_or(0, |signs| signs.free_words(self.head_words));
+        let of_index = 1.0 - self.claimed.entries.load(Relaxed) as f64 / self.most_entries() as f64;
+        of_index.min(free_words as f64 / self.arena.len() as f64)
+    }
+
+    fn most_entries(&self) -> usize {
+        self.positions / POSITIONS_PER_ENTRY
+    }
+
+    fn unclaimed_words(&self) -> usize {
+        self.arena.len().saturating_sub(self.claimed.words.load(Relaxed))
+    }
+
+    /// Takes `count` words of the arena, if it has them, and returns the first.
+    #[inline]
+    fn claim_words(&self, count: usize) -> Option<usize> {
+        claim(&self.claimed.words, count, self.arena.len())
+    }
+
     /// Empties the map, and prepares it for about `entries` names that are hashed with `seed`. It uses no more of the
     /// index than they need, because a small index stays in the cache.
     pub fn reset(&mut self, entries: u64, seed: u64) {
+        assert!(self.signs.is_none(), "signs need an arena that was never used");
         for position in &self.index[..self.positions] {
             position.store(0, Relaxed);
         }
@@ -172,9 +204,8 @@ impl FeatureMap {
 
     #[inline]
     fn clear_head(&self, entry: usize) {
-        for word in 0..self.head_words {
-            let empty = if word < self.shape.models { Cell::EMPTY.bits } else { 0 };
-            self.arena[entry + word].store(empty, Relaxed);
+        for word in &self.arena[entry..][..self.head_words] {
+            word.store(0, Relaxed);
         }
     }
 
@@ -183,7 +214,7 @@ impl FeatureMap {
     pub fn set(&self, entry: u32, weight: f64, origin: Origin) {
         let bits = &self.arena[entry as usize + origin.model];
         if !self.shape.layered {
-            let updated = |bits| Cell { bits, layer: 0 }.with(weight, 0).bits;
+            let updated = |stored: u64| !Cell { bits: !stored, layer: 0 }.with(weight, 0).bits;
             if self.is_shared {
                 // This cannot fail, since the closure always gives a value.
                 let _ = bits.fetch_update(Relaxed, Relaxed, |bits| Some(updated(bits)));
@@ -206,8 +237,8 @@ impl FeatureMap {
                 layer => break layer as u32,
             }
         };
-        let cell = update(Cell { bits: bits.load(Relaxed), layer });
-        bits.store(cell.bits, Relaxed);
+        let cell = update(Cell { bits: !bits.load(Relaxed), layer });
+        bits.store(!cell.bits, Relaxed);
         lock.store(cell.layer.into(), Release);
     }
 
@@ -231,8 +262,12 @@ impl FeatureMap {
         }
         let models = self.shape.models;
         let starts = entries.clone().map(|entry| entry as usize);
-        fetch_answers(&self.arena, starts, models, |word| Answer::from_bits(word.load(Relaxed)), answers);
-        let Some(conflicted) = answers.iter().position(|answer| answer.to_bits() == CONFLICT) else { return Ok(()) };
+        fetch_answers(&self.arena, starts, models, |word| Answer::from_bits(!word.load(Relaxed)), answers);
+        // A fold has no early exit, so the compiler can use vector instructions.
+        if !answers.iter().fold(false, |any, answer| any | (answer.to_bits() == CONFLICT)) {
+            return Ok(());
+        }
+        let conflicted = answers.iter().take_while(|answer| answer.to_bits() != CONFLICT).count();
         let entry = entries.nth(conflicted / models).expect("each entry has an answer from each model");
         Err(conflict(&self.name(entry)))
     }
@@ -241,7 +276,7 @@ impl FeatureMap {
     #[inline]
     pub fn cell(&self, entry: u32, model: usize) -> Cell {
         let word = |place: usize| self.arena[entry as usize + place].load(Relaxed);
-        Cell { bits: word(model), layer: if self.shape.layered { word(self.shape.models + model) as u32 } else { 0 } }
+        Cell { bits: !word(model), layer: if self.shape.layered { word(self.shape.models + model) as u32 } else { 0 } }
     }
 
     /// Appends the name of `entry`, which is known to have `length` bytes. Up to a word of padding follows it.
@@ -253,23 +288,10 @@ impl FeatureMap {
     }
 
     pub fn name(&self, entry: u32) -> Vec<u8> {
-        name_of(self.arena[entry as usize + self.head_words..].iter().map(|word| word.load(Relaxed)))
-    }
-
-    #[inline]
-    fn search(&self, name: Name, hash: u64) -> Search {
-        let index = &self.index[..self.positions];
-        let mut from = index_among(hash, index.len());
-        loop {
-            let (position, entry) = next_candidate(index, self.offset_mask, hash, from);
-            if entry == ABSENT {
-                return Search::Vacant { position };
-            }
-            if is_stored_at(&self.arena, entry as usize + self.head_words, name) {
-                return Search::Found { entry };
-            }
-            from = position + 1;
+        if let Some(sign) = self.signs.as_ref().and_then(|signs| signs.sign_at(&self.arena, entry as usize)) {
+            return sign.to_string().into_bytes();
         }
+        name_of(self.arena[entry as usize + self.head_words..].iter().map(|word| word.load(Relaxed)))
     }
 }
 
@@ -294,44 +316,8 @@ fn cell_words(shape: Shape) -> usize {
     if shape.layered || shape.has_vectors() { 2 * shape.models } else { shape.models }
 }
 
-/// Whether the name that starts at word `start` of the arena is `name`.
-#[inline(always)]
-fn is_stored_at(arena: &[AtomicU64], start: usize, name: Name) -> bool {
-    let Some(stored) = arena.get(start..start + name.words()) else { return false };
-    let compare = |(at, difference): (usize, u64), words: Group, mask: &Group| {
-        // A lane past the name's end is masked out. It reads the last word again, because the next one may lie in
-        // another cache line.
-        let stored_word = |lane: usize| stored[(at + lane).min(stored.len() - 1)].load(Relaxed);
-        let differs = |lane: usize| (stored_word(lane) & mask[lane]) ^ words[lane];
-        (at + LANES, difference | differs(0) | differs(1) | differs(2) | differs(3))
-    };
-    let (_, difference) = name.fold((0, 0), compare);
-    difference == 0
-}
-
-/// Finds the first position from `position` on that is empty or has the tag of `hash`, and wraps around at the end.
-/// Returns that position and its entry, which is [`ABSENT`] if it is empty.
-#[inline(always)]
-fn next_candidate(index: &[AtomicU32], offset_mask: u32, hash: u64, mut position: usize) -> (usize, u32) {
-    loop {
-        let Some(value) = index.get(position) else {
-            position = 0;
-            continue;
-        };
-        let value = value.load(Acquire);
-        // A value is `tag | offset`. An empty position has no tag bits, and XOR with a matching tag clears them.
-        // Either way the result is at most `offset_mask`, so one comparison tests both.
-        let is_empty_or_match = value.min(value ^ tag(hash)) <= offset_mask;
-        if is_empty_or_match {
-            return (position, value & offset_mask);
-        }
-        position += 1;
-    }
-}
-
-/// The tag is those bits of this word that lie above the offset. The top bit is always set, so an occupied position
-/// never looks empty.
-#[inline(always)]
-fn tag(hash: u64) -> u32 {
-    hash as u32 | 1 << 31
+/// Adds `count` to a shared counter and returns its old value, unless that would take it past `limit`.
+#[inline]
+fn claim(counter: &AtomicUsize, count: usize, limit: usize) -> Option<usize> {
+    counter.fetch_update(Relaxed, Relaxed, |start| (start + count <= limit).then_some(start + count)).ok()
 }

@@ -7,7 +7,8 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::base::budget::{KIB, MIB};
-use crate::lookup::testing::{as_text, expected_answers, names, numbered_names, seeded, shapes, weights};
+use crate::lookup::name::Name;
+use crate::lookup::testing::{as_text, expected_answers, names, numbered_names, numerals, seeded, shapes, weights};
 
 proptest! {
     #![proptest_config(seeded(64))]
@@ -61,8 +62,67 @@ proptest! {
                     new_hashes.push(map.hasher().hash(Name::whole(name)));
                 }
             }
-            prop_assert_eq!(&prober.inserted, &new_hashes);
+            prop_assert_eq!(prober.inserted_hashes().collect::<Vec<_>>(), new_hashes);
             claim = prober.into_claim();
+        }
+    }
+
+    /// With so small a plan, the signs need several tiers. The smaller maps fill up part of the way through.
+    #[test]
+    fn signs_and_other_names_each_keep_one_entry_with_their_own_weights(
+        mixed in vec(vec(prop_oneof![4 => numerals(), 1 => names()], 0..600), 1..6),
+        bytes in 16 * KIB..400 * KIB,
+        shape in shapes(),
+        frequent_first: bool,
+    ) {
+        let map = FeatureMap::new(bytes, u64::MAX, shape).unwrap().with_signs(SignPlan { likely_bytes: 0, frequent_first });
+        let mut prober = map.prober();
+        let mut known: HashMap<&Vec<u8>, (u32, f64)> = HashMap::new();
+        let origin = Origin { model: shape.models - 1, layer: 0 };
+        for batch in &mixed {
+            let (text, spans) = as_text(batch);
+            prober.insert(&text, &spans);
+            let mut new = Vec::new();
+            for (index, (name, &entry)) in batch.iter().zip(&prober.entries).enumerate() {
+                if let Some(&(earlier, _)) = known.get(name) {
+                    prop_assert_eq!(entry, earlier);
+                } else if entry != ABSENT {
+                    prop_assert_eq!(map.cell(entry, origin.model), Cell::EMPTY);
+                    map.set(entry, known.len() as f64, origin);
+                    known.insert(name, (entry, known.len() as f64));
+                    new.push(index);
+                }
+            }
+            prober.inserted.sort_unstable();
+            prop_assert_eq!(&prober.inserted, &new);
+        }
+        let (text, spans) = as_text(mixed.iter().flatten());
+        prober.find(&text, &spans);
+        for (name, &entry) in mixed.iter().flatten().zip(&prober.entries) {
+            let weight = Answer::from_bits(map.cell(entry, origin.model).bits).weight();
+            prop_assert_eq!(weight.map(|weight| (entry, weight)), known.get(name).copied());
+            prop_assert!(entry == ABSENT || map.name(entry) == *name);
+        }
+    }
+
+    /// A batch is read in as many words as its longest name needs, which must change neither hashes nor entries.
+    #[test]
+    fn a_name_is_found_whatever_the_longest_name_of_its_batch(lengths in vec((1..70usize, 1..70usize), 1..40)) {
+        let map = FeatureMap::new(MIB, 100, Shape::PLAIN).unwrap();
+        let mut prober = map.prober();
+        let mut entry_of_length = HashMap::new();
+        for (length, other) in lengths {
+            let batch = [vec![b'x'; length], vec![b'x'; other]];
+            let (text, spans) = as_text(&batch);
+            let hashes = batch.each_ref().map(|name| map.hasher().hash(Name::whole(name)));
+            prober.hash(&text, &spans);
+            prop_assert_eq!(&prober.hashes, &hashes);
+            prop_assert!(prober.insert(&text, &spans));
+            prop_assert_eq!(&prober.hashes, &hashes);
+            for (name, &entry) in batch.iter().zip(&prober.entries) {
+                prop_assert_eq!(&map.name(entry), name);
+                prop_assert_eq!(*entry_of_length.entry(name.len()).or_insert(entry), entry);
+            }
         }
     }
 
@@ -101,13 +161,21 @@ fn names_with_the_same_position_and_tag_stay_apart() {
 #[test]
 fn threads_that_insert_the_same_names_get_the_same_entries() {
     const THREADS: u32 = 4;
-    let (text, spans) = as_text(&numbered_names(20_000, 12));
+    // Half of these have a leading zero. The rest are signs, and the threads race to add tier after tier for them.
+    let (text, spans) = as_text(&numbered_names(20_000, 5));
     let map = FeatureMap::new(4 * MIB, 20_000, Shape { layered: true, ..Shape::PLAIN }).unwrap();
+    let map = map.with_signs(SignPlan { likely_bytes: 0, frequent_first: true });
     let insert_in_layer = |layer: u32| {
         let mut prober = map.prober();
-        let weights = std::iter::repeat((f64::from(layer), Origin { model: 0, layer }));
-        assert!(prober.insert_weights(&text, &spans, weights));
-        (prober.entries, prober.inserted.len())
+        let mut entries = Vec::new();
+        let mut inserted = 0;
+        for batch in spans.chunks(100) {
+            let weights = std::iter::repeat((f64::from(layer), Origin { model: 0, layer }));
+            assert!(prober.insert_weights(&text, batch, weights));
+            entries.extend_from_slice(&prober.entries);
+            inserted += prober.inserted.len();
+        }
+        (entries, inserted)
     };
     let results: Vec<_> = std::thread::scope(|scope| {
         let threads: Vec<_> = (0..THREADS).map(|layer| scope.spawn(move || insert_in_layer(layer))).collect();

@@ -3,14 +3,13 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::FeatureMap;
+use super::{FeatureMap, WORDS_PER_CACHE_LINE};
 use crate::base::error::Result;
 use crate::base::pages::prefetch;
 use crate::batch::answer::Answer;
 use crate::batch::weights::Origin;
 use crate::lookup::cell::{CONFLICT, Cell, conflict};
 
-const WORDS_PER_CACHE_LINE: usize = 8;
 /// The CPU notices by itself that a longer vector is read in order.
 const PREFETCHED_WORDS: usize = 32;
 
@@ -45,7 +44,7 @@ impl FeatureMap {
         for (word, &bytes) in self.vectors(entry).iter().zip(vector.as_chunks().0) {
             word.store(u64::from_le_bytes(bytes), Relaxed);
         }
-        self.arena[entry as usize].store(Cell::EMPTY.with(weight, 0).bits, Relaxed);
+        self.arena[entry as usize].store(!Cell::EMPTY.with(weight, 0).bits, Relaxed);
     }
 
     /// Appends the vector that `entry` has in a `model`. It must have a weight there.
@@ -73,7 +72,8 @@ impl FeatureMap {
         entries.clone().for_each(|entry| self.prefetch_vectors(entry));
         answers.clear();
         for entry in entries {
-            for weight in self.arena[entry as usize..][..shape.models].iter().map(load) {
+            for weight in self.arena[entry as usize..][..shape.models].iter() {
+                let weight = Answer::from_bits(!weight.load(Relaxed));
                 if weight.to_bits() == CONFLICT {
                     return Err(conflict(&self.name(entry)));
                 }
