@@ -3,9 +3,11 @@
 use weightjoin::base::amount::Amount;
 use weightjoin::base::budget::Size;
 use weightjoin::base::number::parse_finite_at;
+use weightjoin::base::span::Span;
 use weightjoin::base::text::natural_sort_key;
 use weightjoin::evaluate::rules::Rule;
 use weightjoin::input::paths::{Wildcard, expand_braces, split_at_commas, split_list};
+use weightjoin::lookup::sign::{NO_SIGN, read_signs};
 use weightjoin::spec::weights::{Quoting, Separator, parse_header_lines};
 use weightjoin::spec::{InputPaths, MetricSpec};
 
@@ -17,6 +19,7 @@ pub fn options(input: &[u8]) -> bool {
     let [which, bytes @ ..] = input else { return false };
     let text = &*String::from_utf8_lossy(bytes);
     match which {
+        b'd' => signs(text),
         b'g' => glob(text),
         b'n' => number(text),
         b'r' => {
@@ -41,6 +44,23 @@ fn glob(text: &str) -> bool {
     }
     let mut choices = split_list(list.as_ref()).into_iter().flat_map(|item| expand_braces(item.to_str().unwrap()));
     choices.any(|choice| Wildcard::new(&choice).is_ok_and(|wildcard| wildcard.matches(name)))
+}
+
+/// Names that are parted by spaces. The standard library is the judge of which are signs.
+fn signs(text: &str) -> bool {
+    let printed_alike = |name: &str| name.parse::<u64>().ok().filter(|number| number.to_string() == name);
+    let expected: Vec<_> = text.split(' ').map(|name| printed_alike(name).unwrap_or(NO_SIGN)).collect();
+    // The digits ahead of the names let them be read with vector instructions.
+    let mut line = "9".repeat(32);
+    let mut names = Vec::new();
+    for name in text.split(' ') {
+        names.push(Span::new(line.len(), line.len() + name.len()));
+        line.push_str(name);
+    }
+    let mut found = vec![1; names.len()];
+    read_signs(line.as_bytes(), &names, &mut found);
+    assert_eq!(found, expected, "{text}");
+    found.iter().any(|&sign| sign != NO_SIGN)
 }
 
 /// The standard library is the judge of the fast path, which also reads the bytes ahead of a number.
