@@ -7,6 +7,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::cutter::Cutter;
+use super::parts::Parts;
 use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::queue::WorkQueue;
@@ -41,16 +42,18 @@ pub struct Piece<'a> {
 }
 
 impl Feed<'_> {
-    /// Runs `work` on every chunk, with a thread for each of `workers`. A worker sees its chunks in input order.
+    /// Runs `work` on every chunk, with at most a thread for each of `workers`. A worker sees its chunks in input order.
     pub fn run<W: Send>(
         &self,
         workers: &mut [W],
         out: Option<&mut LineWriter>,
         work: impl Fn(&mut W, &mut Piece) -> Result<()> + Sync,
     ) -> Result<()> {
+        let parts = Parts::choose(self.input.sources(), workers.len(), self.limits.parts);
+        let workers = &mut workers[..parts.threads];
         let queue = WorkQueue::new(self.context);
         let sequencer = Sequencer::new(out, workers.len() * self.limits.chunk, self.spill, &queue);
-        let cutter = Cutter::new(self, &queue, workers.len());
+        let cutter = Cutter::new(self, &queue, parts);
         let has_ended = AtomicBool::new(false);
         queue.run_workers(workers, |worker, current| {
             let mut piece = Piece::new(&sequencer);
@@ -87,5 +90,83 @@ impl<'a> Piece<'a> {
         } else {
             self.sequencer.finish(self.number, &mut self.result)
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::{Arc, Barrier, Mutex};
+
+    use super::*;
+    use crate::base::budget::{MIB, Size};
+    use crate::base::context::Silent;
+    use crate::input::compression::tests::{TEXT, samples};
+    use crate::input::source::Source;
+
+    const THREADS: usize = 2;
+    const MEMBERS: usize = 50;
+
+    /// Feeds `files` to two threads, each of which holds its first chunk until the other has one too. Returns the
+    /// sources of those two chunks, and the text of all chunks as it was written.
+    fn feed(suffix: &str, files: &[Vec<u8>], room_for_parts: usize) -> (Vec<usize>, Vec<u8>) {
+        let directory = tempfile::tempdir().unwrap();
+        let write = |(index, file)| {
+            let path = directory.path().join(format!("{index}.{suffix}"));
+            std::fs::write(&path, file).unwrap();
+            Source::at(&path).unwrap()
+        };
+        let sources: Vec<_> = files.iter().enumerate().map(write).collect();
+        let context = Context::new(Size(256 * MIB), THREADS, directory.path().into(), Arc::new(Silent));
+        let limits = Limits { parts: room_for_parts, ..Limits::within(context.memory, 100) };
+        let spill = Spill::of_job(&context, THREADS);
+        let feed = Feed { input: Input::Text(&sources), limits, context: &context, spill: &spill };
+        let rows = directory.path().join("rows");
+        let mut out = LineWriter::create(&rows).unwrap();
+        let (both_have_one, first_sources) = (Barrier::new(THREADS), Mutex::new(Vec::new()));
+        let outcome = feed.run(&mut [true; THREADS], Some(&mut out), |is_first, piece| {
+            if std::mem::take(is_first) {
+                first_sources.lock().unwrap().push(piece.source);
+                both_have_one.wait();
+            }
+            piece.result.extend_from_slice(piece.contents.chunk.text());
+            Ok(())
+        });
+        outcome.and_then(|()| out.flush()).unwrap();
+        let mut first_sources = first_sources.into_inner().unwrap();
+        first_sources.sort();
+        (first_sources, std::fs::read(rows).unwrap())
+    }
+
+    #[test]
+    fn parts_of_every_codec_are_open_at_once() {
+        for (compression, member) in samples() {
+            let fed = feed(compression.suffix(), &vec![member.repeat(MEMBERS); 3], 8 * MIB);
+            assert_eq!(fed, (vec![0, 1], TEXT.repeat(3 * MEMBERS)), "{compression:?}");
+        }
+    }
+
+    #[test]
+    fn one_thread_decompresses_a_stream_while_another_works() {
+        for (compression, member) in samples() {
+            let fed = feed(compression.suffix(), &[member.repeat(MEMBERS)], 8 * MIB);
+            assert_eq!(fed, (vec![0, 0], TEXT.repeat(MEMBERS)), "{compression:?}");
+        }
+    }
+
+    #[test]
+    fn parts_are_streams_if_their_windows_do_not_fit() {
+        let file = zstd::encode_all(&TEXT.repeat(MEMBERS)[..], 3).unwrap();
+        assert_eq!(feed("zst", &vec![file; 3], 4 * MIB), (vec![0, 0], TEXT.repeat(3 * MEMBERS)));
+    }
+
+    #[test]
+    fn a_part_may_outgrow_its_window() {
+        let lines = |range: std::ops::Range<usize>| range.map(|line| format!("{line}\n")).collect::<String>();
+        // Level 1 has a window of 512 KiB, and level 9 one of 4 MiB.
+        let frame = |range, level| zstd::encode_all(lines(range).as_bytes(), level).unwrap();
+        let part = |first| [frame(first..first + 3000, 1), frame(first + 3000..first + 4000, 9)].concat();
+        let (first_sources, text) = feed("zst", &[0, 4000, 8000].map(part), 3 * MIB);
+        assert_eq!(first_sources, [0, 1]);
+        assert!(text == lines(0..12_000).as_bytes());
     }
 }

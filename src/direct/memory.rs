@@ -4,6 +4,7 @@
 //! fit. Otherwise the same bytes are divided again, between the buckets and a map of the features that instances use.
 //! A job that folds divides them by a [`FoldPlan`] instead.
 
+use super::parts::Parts;
 use super::repeats;
 use crate::base::budget::{Budget, KIB, MIB, Size, descriptor_limit, fixed_cost, require_descriptors};
 use crate::base::error::Result;
@@ -29,6 +30,7 @@ const LINE_COPIES: usize = 3;
 // Each of these parts gets at most the usable memory divided by its number.
 const THREADS_DIVISOR: usize = 3;
 const DECODERS_DIVISOR: usize = 2;
+const PARTS_DIVISOR: usize = 4;
 const LINE_DIVISOR: usize = 8;
 const FILTER_DIVISOR: usize = 40;
 const HELD_BLOCKS_DIVISOR: usize = 32;
@@ -120,6 +122,9 @@ impl MemoryPlan {
         let held_line = memory.longest_line().min(usable / LINE_DIVISOR);
         budget.take("the threads", threads * THREAD)?;
         budget.take("a long line", LINE_COPIES * held_line)?;
+        let for_parts = |sources| Parts::choose(sources, threads, budget.left() / PARTS_DIVISOR).memory;
+        let parts = for_parts(&inputs.instances).max(for_parts(&inputs.weights));
+        let usable = usable - budget.take("the decompressors", parts)?;
         let all_weights = budget.left();
 
         let filter = LARGEST_FILTER.min(usable / FILTER_DIVISOR);
@@ -130,7 +135,7 @@ impl MemoryPlan {
             budget.take("the buckets", for_one_pass.unwrap_or(0).max(usable / WORKSPACE_DIVISOR))? / threads;
         let used_features = budget.take_rest("the used features");
 
-        let limits = Limits { held_line, ..Limits::within(memory, CHUNK) };
+        let limits = Limits { held_line, parts, ..Limits::within(memory, CHUNK) };
         Ok(MemoryPlan { threads, limits, all_weights, used_features, filter, held_blocks, workspace })
     }
 

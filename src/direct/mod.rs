@@ -29,6 +29,7 @@ mod gather;
 pub mod index;
 mod lookups;
 pub mod memory;
+mod parts;
 mod rejected;
 mod repeats;
 mod request;

@@ -76,9 +76,10 @@ impl Opened {
         // A pipe could not be measured when the memory was divided, so it has only a decompressor's share.
         if source.size.is_none()
             && source.data_frame.is_none()
-            && let Some(needed) = opened.footprint()?.map(Footprint::memory).filter(|&needed| needed > limits.window)
+            && let Some(needed) =
+                opened.footprint()?.map(Footprint::memory).filter(|&needed| needed > limits.piped_table)
         {
-            let (needed, allowed) = (Size(needed), Size(limits.window));
+            let (needed, allowed) = (Size(needed), Size(limits.piped_table));
             let error = resource!(
                 "{source} takes {needed} to decode, and Parquet from a pipe may take {allowed}; give it as a file, or raise --memory"
             );

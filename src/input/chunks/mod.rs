@@ -17,6 +17,7 @@ use std::ops::Range;
 
 pub use self::range::OpenFile;
 pub use self::stream::{ChunkStream, Ending};
+use super::compression::USUAL_WINDOW;
 use super::place::Place;
 use super::words::{find_line_end, line_start};
 use crate::base::budget::{KIB, LINE_LIMIT, Size};
@@ -41,11 +42,17 @@ pub struct Limits {
     pub legal_line: usize,
     /// The most that a decompressor may hold of what it has read.
     pub window: usize,
+    /// The memory for the decompressors of files that are read side by side, beyond that one window.
+    pub parts: usize,
+    /// The most that decoding Parquet from a pipe may take.
+    pub piped_table: usize,
 }
 
 impl Limits {
     pub fn within(memory: Size, chunk: usize) -> Limits {
-        Limits { chunk, held_line: memory.longest_line(), legal_line: LINE_LIMIT, window: memory.0 / WINDOW_DIVISOR }
+        let share = memory.0 / WINDOW_DIVISOR;
+        let window = share.max(USUAL_WINDOW);
+        Limits { chunk, held_line: memory.longest_line(), legal_line: LINE_LIMIT, window, parts: 0, piped_table: share }
     }
 }
 

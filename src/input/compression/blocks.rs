@@ -13,6 +13,7 @@ use std::io::{self, BufRead, ErrorKind, Read};
 use std::ops::Range;
 
 use super::{COPY_AGAIN, invalid};
+use crate::bad_data;
 use crate::input::detect;
 
 /// Neither codec makes more than this many bytes of text from one byte.
@@ -47,6 +48,11 @@ pub fn could_start(head: &[u8]) -> bool {
         [_, _, _, _, 0, ..] => detect::signatures::find(head).is_none(),
         _ => false,
     }
+}
+
+/// What a reader holds if the blocks are like the one that starts `head`: a chunk, and its text.
+pub fn memory(head: &[u8]) -> usize {
+    head.first_chunk().map_or(0, |&length| 2 * u32::from_be_bytes(length) as usize)
 }
 
 impl<R: BufRead> Blocks<R> {
@@ -115,11 +121,12 @@ impl<R: BufRead> Blocks<R> {
     }
 
     fn too_large(&self, length: usize) -> io::Error {
-        invalid(format!(
+        let error = bad_data!(
             "a chunk claims {length} bytes, and there is room for {}; the file is damaged, \
              or was written with a very large buffer and needs more --memory",
             self.largest_chunk
-        ))
+        );
+        error.with_option("--memory").into()
     }
 }
 

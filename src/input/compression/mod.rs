@@ -18,10 +18,18 @@ use crate::base::budget::{KIB, MIB};
 use crate::base::error::{Error, Kind};
 use crate::{io_error, resource};
 
-/// A decoder may always hold this much. It is what `zstd -19` needs; only `--long` and `--ultra` go beyond it.
-const SMALLEST_WINDOW: usize = 8 * MIB;
+/// Any budget lets one decoder hold this much. It is what `zstd -19` needs; only `--long` and `--ultra` go beyond it.
+pub const USUAL_WINDOW: usize = 8 * MIB;
+/// A decoder gets this much however little its file starts with, since later frames and blocks are often larger.
+const SMALLEST_WINDOW: usize = MIB;
 const LARGEST_WINDOW: usize = 1024 * MIB;
 const BZIP2_MEMORY: usize = 4 * MIB;
+/// What zstd holds beside its window: its tables, and a few blocks.
+const ZSTD_EXTRA: usize = 512 * KIB;
+const ZSTD_MAGIC: &[u8] = b"\x28\xb5\x2f\xfd";
+/// How much of a file's start [`Compression::memory`] looks at. It is the longest header of a zstd frame.
+pub const HEADER_BYTES: usize = 18;
+pub const MOST_THREADS_FED: usize = 4;
 const READ_BUFFER: usize = 64 * KIB;
 /// The remedy for a damaged file.
 const COPY_AGAIN: &str = "copy or write it again";
@@ -67,16 +75,26 @@ impl Compression {
         }
     }
 
-    /// The memory that a decoder takes beyond a thread's usual buffers, or `None` if that depends on the file.
-    pub fn memory(self) -> Option<usize> {
+    /// About how many threads one decoder can keep busy with its text.
+    pub fn threads_fed(self) -> usize {
         match self {
-            Self::Gzip | Self::Deflate => Some(0),
-            Self::Bzip2 => Some(BZIP2_MEMORY),
-            Self::Zstd | Self::Snappy | Self::Lz4 => None,
+            Self::Gzip | Self::Deflate | Self::Bzip2 => 2,
+            Self::Zstd | Self::Snappy | Self::Lz4 => MOST_THREADS_FED,
         }
     }
 
-    /// Returns a reader of the text in `file`. An unusually large window or block may take up to `memory` bytes.
+    /// The memory that a decoder takes beyond a thread's usual buffers, for a file that goes on as its `head` begins.
+    pub fn memory(self, head: &[u8]) -> usize {
+        let rounded = |window: usize| window.clamp(SMALLEST_WINDOW, LARGEST_WINDOW).next_power_of_two();
+        match self {
+            Self::Gzip | Self::Deflate => 0,
+            Self::Bzip2 => BZIP2_MEMORY,
+            Self::Zstd => rounded(zstd_window(head).unwrap_or(USUAL_WINDOW)) + ZSTD_EXTRA,
+            Self::Snappy | Self::Lz4 => rounded(blocks::memory(head)),
+        }
+    }
+
+    /// Returns a reader of the text in `file`. It fails, and names `--memory`, at a window or block beyond `memory`.
     pub fn decode(self, mut file: impl Read + Send + 'static, memory: usize) -> io::Result<Box<dyn Read + Send>> {
         let mut head = Vec::new();
         file.by_ref().take(DETECTED_BYTES as u64).read_to_end(&mut head)?;
@@ -104,7 +122,7 @@ impl Compression {
         match self {
             Self::Gzip => agrees_with(b"\x1f\x8b"),
             Self::Bzip2 => agrees_with(b"BZh"),
-            Self::Zstd => agrees_with(b"\x28\xb5\x2f\xfd") || matches!(bytes, [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..]),
+            Self::Zstd => agrees_with(ZSTD_MAGIC) || matches!(bytes, [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..]),
             Self::Deflate => has_zlib_header(bytes) || matches!(bytes, [method] if method & 0x8f == 8),
             Self::Snappy | Self::Lz4 => blocks::could_start(bytes),
         }
@@ -126,6 +144,17 @@ impl Compression {
         };
         Err(invalid(format!("the file is named .{suffix}, but it is {what}; {remedy}")))
     }
+}
+
+/// The window of the frame that starts `head`, as section 3.1.1.1 of RFC 8878 gives it. A skippable frame has none.
+fn zstd_window(head: &[u8]) -> Option<usize> {
+    const SINGLE_SEGMENT: u8 = 0x20;
+    let &[flags, descriptor] = head.strip_prefix(ZSTD_MAGIC)?.first_chunk()?;
+    if flags & SINGLE_SEGMENT != 0 {
+        return zstd::zstd_safe::get_frame_content_size(head).ok()?.map(|size| size as usize);
+    }
+    let base = KIB << (descriptor >> 3);
+    Some(base + base / 8 * usize::from(descriptor & 7))
 }
 
 /// An error whose message is ready for the user.
@@ -187,12 +216,12 @@ fn explain(error: io::Error, codec: &str) -> io::Error {
 }
 
 #[cfg(test)]
-mod tests {
+pub mod tests {
     use proptest::prelude::*;
 
     use super::*;
 
-    const TEXT: &[u8] = b"a\t0.5\nbb\t0.25\n";
+    pub const TEXT: &[u8] = b"a\t0.5\nbb\t0.25\n";
     const SNAPPY: &[u8] = b"\0\0\0\x0e\0\0\0\x10\x0e\x34a\t0.5\nbb\t0.25\n";
     /// One block of two chunks.
     const LZ4: &[u8] = b"\0\0\0\x0e\0\0\0\x07\x60a\t0.5\n\0\0\0\x09\x80bb\t0.25\n";
@@ -200,11 +229,12 @@ mod tests {
 
     fn decode(compression: Compression, file: &[u8]) -> io::Result<Vec<u8>> {
         let mut text = Vec::new();
-        compression.decode(Cursor::new(file.to_vec()), 0)?.read_to_end(&mut text)?;
+        compression.decode(Cursor::new(file.to_vec()), USUAL_WINDOW)?.read_to_end(&mut text)?;
         Ok(text)
     }
 
-    fn samples() -> [(Compression, Vec<u8>); 6] {
+    /// A member of each codec that holds [`TEXT`].
+    pub fn samples() -> [(Compression, Vec<u8>); 6] {
         let all = |mut encoder: Box<dyn Read>| {
             let mut file = Vec::new();
             encoder.read_to_end(&mut file).unwrap();
@@ -230,6 +260,18 @@ mod tests {
                 assert_eq!(decode(compression, &file[..length]).ok(), expected, "{compression:?} cut to {length}");
             }
         }
+    }
+
+    #[test]
+    fn the_memory_for_zstd_follows_the_first_frame() {
+        let memory = |file: &[u8]| Compression::Zstd.memory(&file[..HEADER_BYTES]) - ZSTD_EXTRA;
+        // These are the windows of the levels in zstd's own table, for input of unknown size.
+        for (level, window) in [(3, 2 * MIB), (9, 4 * MIB)] {
+            assert_eq!(memory(&zstd::encode_all(TEXT, level).unwrap()), window);
+        }
+        // A frame that knows its size needs no more than that.
+        assert_eq!(memory(&zstd::bulk::compress(&vec![0; 3 * MIB / 2], 9).unwrap()), 2 * MIB);
+        assert_eq!(memory(b"\x50\x2a\x4d\x18\x0a\0\0\0 skippable"), USUAL_WINDOW);
     }
 
     #[test]

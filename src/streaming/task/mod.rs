@@ -175,8 +175,14 @@ impl Resources {
 }
 
 /// For lines that another step wrote.
-pub const SHUFFLED: Limits =
-    Limits { chunk: SHUFFLED_CHUNK, held_line: SHUFFLED_LINE_LIMIT, legal_line: SHUFFLED_LINE_LIMIT, window: 0 };
+pub const SHUFFLED: Limits = Limits {
+    chunk: SHUFFLED_CHUNK,
+    held_line: SHUFFLED_LINE_LIMIT,
+    legal_line: SHUFFLED_LINE_LIMIT,
+    window: 0,
+    parts: 0,
+    piped_table: 0,
+};
 
 /// The sorted lines on a reducer's stdin.
 pub fn shuffled_input() -> Result<ChunkStream> {

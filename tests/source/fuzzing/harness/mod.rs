@@ -37,7 +37,7 @@ use weightjoin::format::weights::detect::detect;
 use weightjoin::format::weights::{WeightParser, liblinear};
 use weightjoin::index::verify::verify;
 use weightjoin::input::chunks::{Chunk, ChunkStream, Limits};
-use weightjoin::input::compression::Compression;
+use weightjoin::input::compression::{Compression, USUAL_WINDOW};
 use weightjoin::input::offsets::Unnumbered;
 use weightjoin::input::source::Source;
 use weightjoin::input::words::filled_lines;
@@ -342,7 +342,7 @@ pub fn files(input: &[u8]) -> bool {
     let [which, file @ ..] = input else { return false };
     weightjoin::input::detect::foreign(file);
     let compression = Compression::ALL[usize::from(*which) % Compression::ALL.len()];
-    let Ok(text) = compression.decode(Cursor::new(file.to_vec()), 0) else { return false };
+    let Ok(text) = compression.decode(Cursor::new(file.to_vec()), USUAL_WINDOW) else { return false };
     std::io::copy(&mut text.take(1 << 24), &mut std::io::sink()).is_ok()
 }
 
