@@ -6,7 +6,8 @@ use crate::base::error::Result;
 use crate::format::records::Records;
 use crate::format::rejected::BadRecord;
 use crate::spill::chain::Spill;
-use crate::spill::sort::{Record, RunWriter};
+use crate::spill::run::RunWriter;
+use crate::spill::sort::Record;
 use crate::spill::sorter::{Sequence, Sorter};
 
 /// This is small enough to be part of a runner's fixed cost.

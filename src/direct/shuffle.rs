@@ -9,7 +9,8 @@ use crate::base::context::Context;
 use crate::base::error::Result;
 use crate::base::queue::WorkQueue;
 use crate::spill::chain::{Chain, Spill};
-use crate::spill::sort::{Record, merge, narrow_checked};
+use crate::spill::merge::{merge, narrow};
+use crate::spill::sort::Record;
 use crate::spill::sorter::{Partitioner, Sorter};
 
 /// The most copies of a long record that one reducing thread holds: in the frames that it merges, in what it remembers
@@ -81,7 +82,7 @@ impl Partition<'_> {
     #[inline]
     pub fn for_each(mut self, mut take: impl FnMut(Record) -> Result<()>) -> Result<()> {
         let check = || self.queue.check(self.number);
-        narrow_checked(&mut self.runs, usize::MAX, self.merge_memory, || self.spill.chain(self.thread), check)?;
+        narrow(&mut self.runs, usize::MAX, self.merge_memory, || self.spill.chain(self.thread), check)?;
         merge(&self.runs, |record| {
             check()?;
             take(record)

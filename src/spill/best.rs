@@ -4,7 +4,8 @@
 //! a sorted run. The best items are then the first N records of the merged runs.
 
 use super::chain::Spill;
-use super::sort::{RunWriter, sortable_bytes};
+use super::run::RunWriter;
+use super::sort::sortable_bytes;
 use super::sorter::Runs;
 use crate::base::amount::Amount;
 use crate::base::budget::Budget;

@@ -1,17 +1,11 @@
-//! The parts of an external sort, which orders records by the bytes of their sort keys.
+//! Sorts the records that fit in memory, by the bytes of their sort keys.
 //!
-//! A [`SortBuffer`] sorts what fits in memory. A [`RunWriter`] stores sorted records in a spill chain, which is then
-//! called a run. [`merge`] streams runs together through a heap, after [`narrow`] has made them few enough for the
-//! memory. `sorter` puts these parts together.
-//!
-//! In a run, a record is the length of its key and of its payload, as varints, then the key and the payload. A record
-//! never spans two frames.
+//! This is the first part of an external sort. `run` stores the sorted records, `merge` streams runs together, and
+//! `sorter` puts the three parts together.
 
-use std::ops::Range;
-
-use super::chain::{Chain, ChainReader, ChainWriter};
-use crate::base::budget::{KIB, MIB};
-use crate::base::codec::{Decoder, put_varint};
+use super::chain::Chain;
+use super::run::RunWriter;
+use crate::base::budget::MIB;
 use crate::base::error::Result;
 use crate::base::pages::prefetch;
 
@@ -20,7 +14,6 @@ const PREFETCH_DISTANCE: usize = 16;
 /// A short record may cross into a second cache line, so the byte this far into it is prefetched too.
 const SHORT_RECORD_END: usize = 31;
 const SIGN_BIT: u64 = 1 << 63;
-const RUN_FRAME: usize = 32 * KIB;
 /// Offsets in a buffer must fit in 32 bits.
 const LARGEST_BUFFER: usize = 1024 * MIB;
 
@@ -268,191 +261,14 @@ impl<'a> Sorted<'a> {
     }
 }
 
-/// Writes records, which must come in order, to a run.
-pub struct RunWriter(ChainWriter);
-
-impl RunWriter {
-    pub fn new(chain: Chain) -> Self {
-        RunWriter(ChainWriter::new(chain, RUN_FRAME))
-    }
-
-    #[inline]
-    pub fn push(&mut self, record: Record) -> Result<()> {
-        let frame = self.0.frame();
-        put_varint(frame, record.sort_key.len() as u64);
-        put_varint(frame, record.payload.len() as u64);
-        frame.extend_from_slice(record.sort_key);
-        frame.extend_from_slice(record.payload);
-        self.0.flush_if_full()
-    }
-
-    /// Adds a record whose key is `prefix` and then `rest`. This saves a copy of a key that may be long.
-    pub fn push_in_parts(&mut self, prefix: &[u8], rest: &[u8], payload: &[u8]) -> Result<()> {
-        let frame = self.0.frame();
-        put_varint(frame, (prefix.len() + rest.len()) as u64);
-        put_varint(frame, payload.len() as u64);
-        for part in [prefix, rest, payload] {
-            frame.extend_from_slice(part);
-        }
-        self.0.flush_if_full()
-    }
-
-    pub fn finish(self) -> Result<Chain> {
-        self.0.finish()
-    }
-}
-
-/// How many bytes of its key a cursor caches. They decide most comparisons.
-const CURSOR_PREFIX: usize = size_of::<u128>();
-/// What a cursor takes beside its frame.
-const CURSOR_BYTES: usize = 256;
-
-/// The current record of a run that is being merged.
-struct Cursor<'a> {
-    frames: ChainReader<'a>,
-    /// Where the record's key lies in the current frame. Its payload follows, up to `end`.
-    key: Range<usize>,
-    end: usize,
-    /// The first bytes of the key, padded with zeros.
-    prefix: u128,
-}
-
-impl Cursor<'_> {
-    /// Moves to the next record, or returns false after the last.
-    #[inline]
-    fn advance(&mut self) -> Result<bool> {
-        if self.end == self.frames.payload().len() {
-            self.end = 0;
-            if !self.frames.advance()? {
-                return Ok(false);
-            }
-        }
-        let frame = self.frames.payload();
-        let mut decoder = Decoder::new(&frame[self.end..]);
-        let key_length = decoder.varint()? as usize;
-        let payload_length = decoder.varint()? as usize;
-        let start = frame.len() - decoder.rest().len();
-        decoder.take(key_length)?;
-        decoder.take(payload_length)?;
-        self.prefix = prefix_of(&frame[start..], key_length);
-        self.key = start..start + key_length;
-        self.end = self.key.end + payload_length;
-        Ok(true)
-    }
-
-    #[inline]
-    fn record(&self) -> Record<'_> {
-        let frame = self.frames.payload();
-        Record { sort_key: &frame[self.key.clone()], payload: &frame[self.key.end..self.end] }
-    }
-
-    #[inline(always)]
-    fn precedes(&self, other: &Cursor) -> bool {
-        if self.prefix == other.prefix { self.precedes_in_full(other) } else { self.prefix < other.prefix }
-    }
-
-    #[inline(never)]
-    fn precedes_in_full(&self, other: &Cursor) -> bool {
-        // The prefixes are equal, so a key that ends within its prefix is the start of the other key.
-        if self.key.len().min(other.key.len()) <= CURSOR_PREFIX {
-            return self.key.len() < other.key.len();
-        }
-        self.record().sort_key < other.record().sort_key
-    }
-}
-
-/// The prefix of the key at the start of `bytes`. Reading past a short key and masking is faster than copying it.
-#[inline]
-fn prefix_of(bytes: &[u8], key_length: usize) -> u128 {
-    let first = match bytes.first_chunk() {
-        Some(&first) => first,
-        None => std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0)),
-    };
-    let past_the_key = u128::MAX.checked_shr(8 * key_length.min(CURSOR_PREFIX) as u32).unwrap_or(0);
-    u128::from_be_bytes(first) & !past_the_key
-}
-
-/// Passes the records of all `runs` to `take`, in order. It holds one frame of each run.
-pub fn merge(runs: &[Chain], mut take: impl FnMut(Record) -> Result<()>) -> Result<()> {
-    let mut heap = Vec::with_capacity(runs.len());
-    for run in runs {
-        let mut cursor = Box::new(Cursor { frames: run.reader(), key: 0..0, end: 0, prefix: 0 });
-        if cursor.advance()? {
-            heap.push(cursor);
-        }
-    }
-    for index in (0..heap.len()).rev() {
-        sift_down(&mut heap, index);
-    }
-    while let Some(first) = heap.first_mut() {
-        take(first.record())?;
-        if !first.advance()? {
-            heap.swap_remove(0);
-        }
-        sift_down(&mut heap, 0);
-    }
-    Ok(())
-}
-
-#[inline]
-fn sift_down(heap: &mut [Box<Cursor>], mut parent: usize) {
-    while let Some(left) = heap.get(2 * parent + 1) {
-        let right_is_first = heap.get(2 * parent + 2).is_some_and(|right| right.precedes(left));
-        let child = 2 * parent + 1 + usize::from(right_is_first);
-        if !heap[child].precedes(&heap[parent]) {
-            return;
-        }
-        heap.swap(parent, child);
-        parent = child;
-    }
-}
-
-/// Merges the smallest runs, in as many passes as it takes, until at most `most` remain and a frame of each fits in
-/// `memory`. Two runs are always few enough, however long their frames are.
-pub fn narrow(runs: &mut Vec<Chain>, most: usize, memory: usize, new_chain: impl Fn() -> Chain) -> Result<()> {
-    narrow_checked(runs, most, memory, new_chain, || Ok(()))
-}
-
-/// As [`narrow`], and calls `check` for each record, so that a cancelled job stops at once.
-pub fn narrow_checked(
-    runs: &mut Vec<Chain>,
-    most: usize,
-    memory: usize,
-    new_chain: impl Fn() -> Chain,
-    check: impl Fn() -> Result<()>,
-) -> Result<()> {
-    while runs.len() > 2 && (runs.len() > most || how_many_fit(runs, memory) < runs.len()) {
-        runs.sort_by_key(Chain::bytes);
-        let width = how_many_fit(runs, memory).clamp(2, runs.len().div_ceil(2));
-        let smallest: Vec<Chain> = runs.drain(..width).collect();
-        let mut merged = RunWriter::new(new_chain());
-        merge(&smallest, |record| {
-            check()?;
-            merged.push(record)
-        })?;
-        runs.push(merged.finish()?);
-    }
-    Ok(())
-}
-
-/// How many of `runs`, from the first, can be merged at once in `memory`.
-fn how_many_fit(runs: &[Chain], memory: usize) -> usize {
-    let mut total = 0;
-    for (index, run) in runs.iter().enumerate() {
-        total += run.longest_frame() + CURSOR_BYTES;
-        if total > memory {
-            return index;
-        }
-    }
-    runs.len()
-}
-
 #[cfg(test)]
 mod tests {
     use rand::{RngExt, SeedableRng};
 
     use super::*;
+    use crate::base::budget::KIB;
     use crate::spill::chain::Spill;
+    use crate::spill::merge::{merge, narrow};
 
     const BUFFER: usize = 4096;
 
@@ -483,7 +299,7 @@ mod tests {
         }
         buffer.drain(store).unwrap();
         assert!(runs.len() > 100);
-        narrow(&mut runs, 50, 150 * KIB, || spill.chain(0)).unwrap();
+        narrow(&mut runs, 50, 150 * KIB, || spill.chain(0), || Ok(())).unwrap();
         assert!(runs.len() < 10);
         let mut merged = Vec::new();
         merge(&runs, |record| {

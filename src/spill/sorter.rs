@@ -4,7 +4,8 @@
 //! which merges runs early if there are very many. At the end, a [`Sequence`] reads one partition's runs in order.
 
 use super::chain::{Chain, Spill};
-use super::sort::{Record, SortBuffer, Sorted, merge, narrow_checked};
+use super::merge::{merge, narrow};
+use super::sort::{Record, SortBuffer, Sorted};
 use crate::base::budget::{Budget, KIB, MIB};
 use crate::base::context::Cancel;
 use crate::base::error::Result;
@@ -64,7 +65,7 @@ impl<'a> Runs<'a> {
         let (runs, most) = if run.longest_frame() > LONG_FRAME { (long, MOST_RUNS) } else { (ordinary, most_ordinary) };
         runs.push(run);
         if runs.len() > most {
-            narrow_checked(runs, most, self.merge_memory, || self.spill.chain(self.thread), || self.cancel.check())?;
+            narrow(runs, most, self.merge_memory, || self.spill.chain(self.thread), || self.cancel.check())?;
         }
         Ok(())
     }
@@ -161,7 +162,7 @@ pub struct Sequence {
 
 impl Sequence {
     pub fn new(mut runs: Vec<Chain>, memory: usize, spill: &Spill, thread: usize, cancel: &Cancel) -> Result<Sequence> {
-        narrow_checked(&mut runs, usize::MAX, memory, || spill.chain(thread), || cancel.check())?;
+        narrow(&mut runs, usize::MAX, memory, || spill.chain(thread), || cancel.check())?;
         Ok(Sequence { runs, cancel: cancel.clone() })
     }
 

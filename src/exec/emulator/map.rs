@@ -12,7 +12,8 @@ use super::reduce::feed_record;
 use super::split::Split;
 use crate::base::error::Result;
 use crate::output::writer::LineWriter;
-use crate::spill::sort::{Record, RunWriter, SortBuffer, Sorted};
+use crate::spill::run::RunWriter;
+use crate::spill::sort::{Record, SortBuffer, Sorted};
 use crate::spill::sorter::Runs;
 
 /// This is the default of Hadoop's `mapreduce.map.sort.spill.percent`.

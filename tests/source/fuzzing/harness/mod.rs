@@ -53,7 +53,7 @@ use weightjoin::spec::weights::Column;
 use weightjoin::spec::{Combine, Purpose, WeightLayout};
 use weightjoin::spec::{Join, OutputField, OutputFormat, PairFormat, RowFormat, Scoring, Selection, Strategy};
 use weightjoin::spill::chain::{Chain, HEADER, Spill};
-use weightjoin::spill::sort::merge;
+use weightjoin::spill::merge::merge;
 use weightjoin::spill::sorter::Sorter;
 use weightjoin::streaming::steps::Step;
 use weightjoin::streaming::steps::{evaluate, top};
