@@ -52,6 +52,14 @@ impl<T: Atomic> Deref for Pages<T> {
     }
 }
 
+impl Pages<AtomicU64> {
+    /// The same array, for one thread that has it to itself.
+    pub fn as_plain_mut(&mut self) -> &mut [u64] {
+        // SAFETY: as in `deref`. The atomic has the layout of its integer, and `self` is borrowed exclusively.
+        unsafe { std::slice::from_raw_parts_mut(self.mapping.as_mut_ptr().cast(), self.length) }
+    }
+}
+
 /// Starts loading `items[index]` into the cache. An index out of range is harmless.
 #[inline(always)]
 pub fn prefetch<T>(items: &[T], index: usize) {

@@ -27,6 +27,7 @@ pub mod explain;
 mod feed;
 mod gather;
 pub mod index;
+mod key_ranges;
 mod lookups;
 pub mod memory;
 mod parts;

@@ -3,37 +3,34 @@
 //! A partition is a range of keys, and the sequencer writes the partitions' rows in order. So the rows are sorted by
 //! key, wherever the ranges happen to be cut.
 
-use std::sync::OnceLock;
-
 use super::feed::Feed;
+use super::key_ranges::KeyRanges;
 use super::memory::MemoryPlan;
 use super::shuffle::{Partition, Shuffle};
 use crate::base::amount::Amount;
-use crate::base::budget::MIB;
+use crate::base::budget::{Budget, MIB};
 use crate::base::context::Context;
 use crate::base::counters::{Counter, Counters};
 use crate::base::error::Result;
 use crate::base::queue::WorkQueue;
-use crate::format::input::Input;
+use crate::format::input::{Contents, Input};
 use crate::input::source::total_size;
+use crate::input::words::filled_lines;
 use crate::output::sequencer::{BACKLOG_FRAME, Sequencer};
 use crate::output::writer::LineWriter;
-use crate::spec::{Combine, TopSpec};
+use crate::spec::TopSpec;
 use crate::spill::best::Best;
 use crate::spill::chain::{Chain, Spill};
-use crate::spill::run::RunWriter;
-use crate::spill::sort::{Record, Sorted};
-use crate::spill::sorter::{Partitioner, Runs};
-use crate::top::lines::{self, Row};
-use crate::top::pairs::{PairReader, combine};
+use crate::spill::sorter::Sorter;
+use crate::top::counter::NgramCounter;
+use crate::top::lines::Row;
+use crate::top::pairs::PairReader;
 use crate::top::select::Selector;
 use crate::top::totals::RecordTotals;
 
 /// Ranges differ in size, so each thread gets several.
 const RANGES_PER_THREAD: usize = 16;
 const MOST_RANGES: usize = 128;
-/// Any prefix of a key is as good a bound as the key, so a long key gives only this much.
-const LONGEST_BOUND: usize = 256;
 /// The rows of finished ranges that may wait in memory for an earlier range.
 const WAITING_ROWS: usize = MIB;
 
@@ -64,16 +61,14 @@ impl Top<'_> {
     /// Reads all the pairs, and returns the runs of each range.
     fn read(&self, shuffle: &Shuffle, input: Input, counters: &mut Counters) -> Result<Vec<Vec<Chain>>> {
         self.context.phase("counting", total_size(input.sources()));
-        let ranges = KeyRanges { bounds: OnceLock::new(), combine: self.spec.combine };
-        let new_worker = |thread| (PairReader::new(self.spec.pairs, input.roles()), shuffle.sorter(thread, &ranges));
+        let ranges = KeyRanges::new(self.spec.combine);
+        let new_worker = |thread| Worker::new(self.spec, input, shuffle, &ranges, thread);
         let mut workers: Vec<_> = (0..shuffle.threads).map(new_worker).collect();
         let feed = Feed { input, limits: self.plan.limits, context: self.context, spill: self.spill };
-        // A record's range is found when its buffer is sorted, so all are pushed for one partition.
-        feed.run(&mut workers, None, |(reader, sorter), piece| {
-            reader.read(&piece.contents, |record| sorter.push(0, record))
-        })?;
-        counters[Counter::Lines] = workers.iter().map(|(reader, _)| reader.lines).sum();
-        shuffle.finish(workers.into_iter().map(|(_, sorter)| sorter).collect())
+        feed.run(&mut workers, None, |worker, piece| worker.read(&piece.contents))?;
+        counters[Counter::Lines] = workers.iter().map(|worker| worker.reader.lines).sum();
+        let sorters = WorkQueue::new(self.context).run_workers(workers, |worker, _| worker.into_sorter())?;
+        shuffle.finish(sorters)
     }
 
     /// Writes the rows, and returns how many there were.
@@ -106,35 +101,50 @@ impl Top<'_> {
     }
 }
 
-/// Divides pairs into ranges of keys, and combines equal pairs on the way.
-struct KeyRanges {
-    /// Where each range but the first begins. The first buffer that any thread sorts decides this.
-    bounds: OnceLock<Vec<Vec<u8>>>,
-    combine: Combine,
+/// One thread's way from the input to runs.
+struct Worker<'a> {
+    reader: PairReader<'a>,
+    /// A job that counts n-grams has this, and sorts only the pairs of the lines that it cannot count.
+    counter: Option<NgramCounter>,
+    /// For the counter's last runs, which stay in memory if they are small.
+    held_memory: usize,
+    sorter: Sorter<'a, &'a KeyRanges>,
+    ranges: &'a KeyRanges,
 }
 
-impl Partitioner for &KeyRanges {
-    fn write_runs(&self, _: usize, sorted: Sorted, runs: &mut Runs) -> Result<()> {
-        let bounds = self.bounds.get_or_init(|| sorted.quantiles(runs.partitions()).map(bound_at).collect());
-        let mut range = 0;
-        let mut run = RunWriter::new(runs.new_chain());
-        let mut payload = Vec::new();
-        combine(sorted, self.combine, |pair, amount| {
-            while bounds.get(range).is_some_and(|bound| pair >= &bound[..]) {
-                let ended = std::mem::replace(&mut run, RunWriter::new(runs.new_chain()));
-                runs.add(range, ended.finish()?)?;
-                range += 1;
-            }
-            payload.clear();
-            amount.encode(&mut payload);
-            run.push(Record { sort_key: pair, payload: &payload })
-        })?;
-        runs.add(range, run.finish()?)
+impl<'a> Worker<'a> {
+    fn new(spec: &TopSpec, input: Input<'a>, shuffle: &Shuffle<'a>, ranges: &'a KeyRanges, thread: usize) -> Self {
+        let mut budget = Budget::new(shuffle.memory);
+        let counts = usize::from(spec.pairs.ngrams.is_some());
+        let counter = NgramCounter::new(spec.pairs, budget.take_share("the counters", 5 * counts, 8) / shuffle.threads);
+        let held_memory = budget.take_share("their last runs", counts, 5) / shuffle.threads;
+        let sorter = Shuffle { memory: budget.take_rest("the sorters"), ..*shuffle }.sorter(thread, ranges);
+        Worker { reader: PairReader::new(spec.pairs, input.roles()), counter, held_memory, sorter, ranges }
     }
-}
 
-/// A bound ends at its key's tab or before it, so that no key has pairs on both sides.
-fn bound_at(record: Record) -> Vec<u8> {
-    let (key, _) = lines::split(record.sort_key);
-    key.iter().chain(b"\t").take(LONGEST_BOUND).copied().collect()
+    /// A record's range is found when its buffer is sorted, so all are pushed for one partition.
+    fn read(&mut self, contents: &Contents) -> Result<()> {
+        let Worker { reader, counter, sorter, ranges, .. } = self;
+        let Some(counter) = counter else { return reader.read(contents, |record| sorter.push(0, record)) };
+        for (start, line) in filled_lines(contents.chunk.text(), 0) {
+            if !counter.can_count(line) {
+                reader.read_line(line, || contents.chunk.place(start), |record| sorter.push(0, record))?;
+                continue;
+            }
+            if !counter.has_room(line) {
+                ranges.write_counts(&counter.take_text(), sorter.runs())?;
+            }
+            counter.add(line)?;
+            reader.lines += 1;
+        }
+        Ok(())
+    }
+
+    fn into_sorter(mut self) -> Result<Sorter<'a, &'a KeyRanges>> {
+        if let Some(mut counter) = self.counter.filter(|counter| !counter.is_empty()) {
+            self.sorter.runs().hold_last_runs(self.held_memory);
+            self.ranges.write_counts(&counter.take_text(), self.sorter.runs())?;
+        }
+        Ok(self.sorter)
+    }
 }

@@ -51,6 +51,11 @@ impl<'a> Runs<'a> {
         self.partitions.len()
     }
 
+    /// Lets each later run stay in memory as far as it fits a partition's share of `memory`.
+    pub fn hold_last_runs(&mut self, memory: usize) {
+        self.held_bytes = memory / self.partitions();
+    }
+
     /// An empty chain for the next run.
     pub fn new_chain(&self) -> Chain {
         self.spill.chain(self.thread).holding(self.held_bytes)
@@ -140,6 +145,11 @@ impl<'a, P: Partitioner> Sorter<'a, P> {
         self.runs.partitions()
     }
 
+    /// The runs so far, for a caller that also has records that are already in order.
+    pub fn runs(&mut self) -> &mut Runs<'a> {
+        &mut self.runs
+    }
+
     #[inline]
     pub fn push(&mut self, partition: usize, record: Record) -> Result<()> {
         let write_runs = |partition, sorted: Sorted| self.partitioner.write_runs(partition, sorted, &mut self.runs);
@@ -148,7 +158,7 @@ impl<'a, P: Partitioner> Sorter<'a, P> {
 
     /// Sorts what is left in the buffer, and frees it.
     pub fn finish(mut self) -> Result<Runs<'a>> {
-        self.runs.held_bytes = self.held_memory / self.partitions();
+        self.runs.hold_last_runs(self.held_memory);
         self.buffer.drain(|partition, sorted| self.partitioner.write_runs(partition, sorted, &mut self.runs))?;
         Ok(self.runs)
     }

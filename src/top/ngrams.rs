@@ -2,18 +2,12 @@
 
 use std::collections::VecDeque;
 
-use bstr::ByteSlice;
-use unicode_properties::{GeneralCategoryGroup, UnicodeGeneralCategory};
-
+use super::words::{for_each_word, put_normalized};
 use crate::base::budget::{KIB, recycle};
 use crate::base::error::Result;
 
 /// In a long line, words that are in no phrase any more are dropped when they take this much.
 const STALE_BYTES: usize = 32 * KIB;
-
-/// The figure, en and em dashes and the horizontal bar, then their long, vertical and small forms. None is a hyphen.
-const DASHES: [char; 9] =
-    ['\u{2012}', '\u{2013}', '\u{2014}', '\u{2015}', '\u{2e3a}', '\u{2e3b}', '\u{fe31}', '\u{fe32}', '\u{fe58}'];
 
 pub struct Ngrams {
     /// The most words in a phrase.
@@ -35,35 +29,10 @@ impl Ngrams {
     /// Passes `phrase<TAB>word` to `take` for each n-gram.
     #[inline]
     pub fn for_each(&mut self, line: &[u8], mut take: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        // Unicode's spaces count only in UTF-8. In another encoding, the same bytes may be part of a letter.
-        if !line.is_ascii()
-            && let Ok(text) = std::str::from_utf8(line)
-        {
-            let at_dashes = self.splits_at_dashes;
-            for word in text.split(|letter: char| letter.is_whitespace() || (at_dashes && DASHES.contains(&letter))) {
-                self.add_token(word.as_bytes(), &mut take)?;
-            }
-        } else {
-            for word in line.split(|&byte| matches!(byte, b' ' | b'\t'..=b'\r')) {
-                self.add_token(word, &mut take)?;
-            }
-        }
+        for_each_word(line, self.splits_at_dashes, |word| self.add_word(word, &mut take))?;
         recycle(&mut self.words, 2 * STALE_BYTES);
         self.starts.clear();
         Ok(())
-    }
-
-    /// Adds what lies between two spaces. Typewritten text has two or more hyphens for a dash.
-    #[inline]
-    fn add_token(&mut self, mut token: &[u8], take: &mut impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        while self.splits_at_dashes
-            && let Some((word, rest)) = token.split_once_str("--")
-        {
-            self.add_word(word, take)?;
-            let more_hyphens = rest.iter().take_while(|&&byte| byte == b'-').count();
-            token = &rest[more_hyphens..];
-        }
-        self.add_word(token, take)
     }
 
     #[inline]
@@ -102,24 +71,5 @@ impl Ngrams {
         for start in &mut self.starts {
             *start -= stale;
         }
-    }
-}
-
-/// ASCII symbols count as punctuation too, because old texts quote with the backtick.
-fn is_punctuation(letter: char) -> bool {
-    letter.is_ascii_punctuation() || letter.general_category_group() == GeneralCategoryGroup::Punctuation
-}
-
-/// Appends `word` in lower case and without punctuation.
-fn put_normalized(out: &mut Vec<u8>, word: &[u8]) {
-    if word.is_ascii() {
-        out.extend(word.iter().filter(|byte| !byte.is_ascii_punctuation()).map(u8::to_ascii_lowercase));
-    } else if let Ok(word) = std::str::from_utf8(word) {
-        for part in word.to_lowercase().split(is_punctuation) {
-            out.extend_from_slice(part.as_bytes());
-        }
-    } else {
-        // A word that is not UTF-8 stays as it is. In GBK, a byte of a letter may look like a capital or a symbol.
-        out.extend_from_slice(word);
     }
 }

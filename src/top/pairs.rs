@@ -49,20 +49,30 @@ impl<'a> PairReader<'a> {
     #[inline]
     fn read_lines(&mut self, chunk: &Chunk, mut take: impl FnMut(Record) -> Result<()>) -> Result<()> {
         for (start, line) in filled_lines(chunk.text(), 0) {
-            self.lines += 1;
-            if let Some(ngrams) = &mut self.ngrams {
-                // An empty payload is the amount 1.
-                ngrams.for_each(line, |pair| take(Record { sort_key: pair, payload: &[] }))?;
-                continue;
-            }
-            let (pair, amount) = lines::read(line).map_err(|error| {
-                bad_data!("{error}; for plain text, add --ngrams K").with_option("--ngrams").at(chunk.place(start))
-            })?;
-            self.encoded_amount.clear();
-            amount.encode(&mut self.encoded_amount);
-            take(Record { sort_key: pair, payload: &self.encoded_amount })?;
+            self.read_line(line, || chunk.place(start), &mut take)?;
         }
         Ok(())
+    }
+
+    /// As [`Self::read`], for one line of text. `place` says where that is, for an error.
+    #[inline]
+    pub fn read_line(
+        &mut self,
+        line: &[u8],
+        place: impl FnOnce() -> String,
+        mut take: impl FnMut(Record) -> Result<()>,
+    ) -> Result<()> {
+        self.lines += 1;
+        if let Some(ngrams) = &mut self.ngrams {
+            // An empty payload is the amount 1.
+            return ngrams.for_each(line, |pair| take(Record { sort_key: pair, payload: &[] }));
+        }
+        let (pair, amount) = lines::read(line).map_err(|error| {
+            bad_data!("{error}; for plain text, add --ngrams K").with_option("--ngrams").at(place())
+        })?;
+        self.encoded_amount.clear();
+        amount.encode(&mut self.encoded_amount);
+        take(Record { sort_key: pair, payload: &self.encoded_amount })
     }
 }
 

@@ -5,9 +5,16 @@ use crate::base::amount::Amount;
 use crate::base::error::Result;
 use crate::spill::best::Best;
 
+/// A longer pair is not copied in the hope that it is its key's only one.
+const LONGEST_LONE_PAIR: usize = 1024;
+
 pub struct Selector<'a, F> {
     min_count: Option<Amount>,
-    key: Vec<u8>,
+    /// The current key and its tab, which take `item_start` bytes, and then any lone item.
+    pair: Vec<u8>,
+    item_start: usize,
+    /// The amount of the key's first item, while that is its only one. Most phrases have one, and it skips `best`.
+    lone: Option<Amount>,
     best: Best<'a>,
     take_row: F,
     rows: u64,
@@ -15,21 +22,28 @@ pub struct Selector<'a, F> {
 
 impl<'a, F: FnMut(Row) -> Result<()>> Selector<'a, F> {
     pub fn new(min_count: Option<Amount>, best: Best<'a>, take_row: F) -> Self {
-        Selector { min_count, key: Vec::new(), best, take_row, rows: 0 }
+        Selector { min_count, pair: b"\t".into(), item_start: 1, lone: None, best, take_row, rows: 0 }
     }
 
     /// Takes a pair with its whole amount. The pairs of one key must come together.
     #[inline]
     pub fn offer(&mut self, pair: &[u8], amount: Amount) -> Result<()> {
-        let (key, item) = lines::split(pair);
-        if key != self.key {
-            self.end_key()?;
-            key.clone_into(&mut self.key);
-        }
         if self.min_count.is_some_and(|least| amount < least) {
             return Ok(());
         }
-        self.best.offer(amount, item)
+        if !pair.starts_with(&self.pair[..self.item_start]) {
+            self.end_key()?;
+            self.item_start = lines::split(pair).0.len() + 1;
+            if pair.len() <= LONGEST_LONE_PAIR {
+                pair.clone_into(&mut self.pair);
+                self.lone = Some(amount);
+                return Ok(());
+            }
+            pair[..self.item_start].clone_into(&mut self.pair);
+        } else if let Some(first) = self.lone.take() {
+            self.best.offer(first, &self.pair[self.item_start..])?;
+        }
+        self.best.offer(amount, &pair[self.item_start..])
     }
 
     /// Ends the last key, and returns how many rows there were in all.
@@ -40,9 +54,14 @@ impl<'a, F: FnMut(Row) -> Result<()>> Selector<'a, F> {
 
     #[inline]
     fn end_key(&mut self) -> Result<()> {
-        self.best.drain(|amount, item| {
+        let key = &self.pair[..self.item_start - 1];
+        let mut take = |amount, item: &[u8]| {
             self.rows += 1;
-            (self.take_row)(Row { key: &self.key, item, amount })
-        })
+            (self.take_row)(Row { key, item, amount })
+        };
+        match self.lone.take() {
+            Some(amount) => take(amount, &self.pair[self.item_start..]),
+            None => self.best.drain(take),
+        }
     }
 }
