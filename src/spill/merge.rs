@@ -66,8 +66,7 @@ impl<'a> Tournament<'a> {
             return run;
         }
         let (left, right) = (self.play(2 * node), self.play(2 * node + 1));
-        let (winner, loser) =
-            if self.precedes(right, left, self.prefixes[left]) { (right, left) } else { (left, right) };
+        let (winner, loser) = if self.precedes(right, left) { (right, left) } else { (left, right) };
         self.losers[node] = loser;
         winner
     }
@@ -75,24 +74,23 @@ impl<'a> Tournament<'a> {
     /// Moves the `winner` to its next record, replays its matches, and returns the new winner.
     #[inline]
     fn advance(&mut self, mut winner: usize) -> Result<usize> {
-        let mut prefix = next_prefix(&mut self.readers[winner])?;
-        self.prefixes[winner] = prefix;
+        self.prefixes[winner] = next_prefix(&mut self.readers[winner])?;
         let mut node = (self.readers.len() + winner) / 2;
         while node > 0 {
             let rival = self.losers[node];
             // The processor could not foresee who wins, so nothing here branches on that.
-            let rival_wins = self.precedes(rival, winner, prefix);
+            let rival_wins = self.precedes(rival, winner);
             self.losers[node] = select_unpredictable(rival_wins, winner, rival);
             winner = select_unpredictable(rival_wins, rival, winner);
-            prefix = select_unpredictable(rival_wins, self.prefixes[rival], prefix);
             node /= 2;
         }
         Ok(winner)
     }
 
-    /// Whether the record of `run` comes before that of `other`, whose prefix is given.
+    /// Whether the record of `run` comes before that of `other`.
     #[inline(always)]
-    fn precedes(&self, run: usize, other: usize, prefix: Prefix) -> bool {
+    fn precedes(&self, run: usize, other: usize) -> bool {
+        let prefix = self.prefixes[other];
         // Equal short keys are common, and one test for both conditions does not branch on them.
         let is_undecided = (self.prefixes[run] ^ prefix) | ((prefix & 0xff) ^ CONTINUES as Prefix) == 0;
         if is_undecided { self.precedes_in_full(run, other) } else { self.prefixes[run] < prefix }

@@ -26,6 +26,8 @@ const _: () = assert!(LARGEST_COUNTER / (WORD_COST + PLACE_COST) < 1 << RANK_BIT
 const _: () = assert!(LARGEST_COUNTER / PLACE_COST < 1 << INDEX_BITS);
 /// How many places ahead memory is prefetched.
 const PREFETCH_DISTANCE: usize = 16;
+/// The words at this many places stay in the cache while the places are sorted.
+const PREFETCHED_GROUP: usize = 1024;
 
 /// A place in the text, as it is sorted. From the high bits down, it holds the rank of the word there, the rank of the
 /// word after that, and its index. So two rounds of counting need no look at the text.
@@ -145,6 +147,7 @@ impl RankedText {
         let mut phrase = Vec::new();
         for (word, bounds) in (1..).zip(ends.windows(2)) {
             let places = &mut places[bounds[0] as usize..bounds[1] as usize];
+            self.prefetch_words(places.iter().take(PREFETCHED_GROUP));
             places.sort_unstable();
             phrase.clear();
             self.words.put(word, &mut phrase);
@@ -156,6 +159,14 @@ impl RankedText {
     #[inline]
     fn word(&self, index: usize) -> usize {
         self.text.get(index).map_or(LINE_END, |&rank| rank as usize)
+    }
+
+    #[inline]
+    fn prefetch_words<'a>(&self, places: impl Iterator<Item = &'a Place>) {
+        for &place in places {
+            self.words.prefetch(word_at(place));
+            self.words.prefetch(word_after(place));
+        }
     }
 
     /// Fills `places` with a counting sort on the word before each. Returns where the places after each word end.
@@ -209,10 +220,7 @@ impl RankedText {
             let count = rest.iter().take_while(|place| has_same_word(place, &first)).count();
             let same;
             (same, rest) = rest.split_at_mut(count);
-            if let Some(&ahead) = rest.get(PREFETCH_DISTANCE) {
-                self.words.prefetch(word_at(ahead));
-                self.words.prefetch(word_after(ahead));
-            }
+            self.prefetch_words(rest.iter().skip(PREFETCH_DISTANCE).take(count.min(PREFETCH_DISTANCE)));
             phrase.truncate(length + 1);
             self.words.put(word_at(first), phrase);
             self.step_on(same, more_words - 1);

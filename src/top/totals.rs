@@ -62,6 +62,8 @@ pub struct RecordTotals {
     combine: Combine,
     /// The pair whose amounts are being added. It is empty before the first, since every pair has a tab.
     pair: Vec<u8>,
+    /// Its amount, while it has only one. Most pairs do, and need no total.
+    lone: Option<Amount>,
     total: Total,
 }
 
@@ -76,6 +78,11 @@ impl RecordTotals {
         if pair != self.pair {
             self.finish(take)?;
             self.pair.extend_from_slice(pair);
+            self.lone = Some(amount);
+            return Ok(());
+        }
+        if let Some(first) = self.lone.take() {
+            self.total.add(first, self.combine);
         }
         self.total.add(amount, self.combine);
         Ok(())
@@ -85,7 +92,11 @@ impl RecordTotals {
     #[inline]
     pub fn finish(&mut self, take: impl FnOnce(&[u8], Amount) -> Result<()>) -> Result<()> {
         if !self.pair.is_empty() {
-            take(&self.pair, std::mem::take(&mut self.total).finish(&self.pair)?)?;
+            let total = match self.lone.take() {
+                Some(amount) => amount,
+                None => std::mem::take(&mut self.total).finish(&self.pair)?,
+            };
+            take(&self.pair, total)?;
             self.pair.clear();
         }
         Ok(())

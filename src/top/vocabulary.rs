@@ -142,7 +142,7 @@ fn head_of(word: &[u8]) -> u64 {
         return u64::from_le_bytes(head);
     }
     if let (Some(&first), Some(&last)) = (word.first_chunk(), word.last_chunk()) {
-        let [first, last] = [first, last].map(|part| u64::from(u32::from_le_bytes(part)));
+        let (first, last) = (u64::from(u32::from_le_bytes(first)), u64::from(u32::from_le_bytes(last)));
         return first | last << (8 * (word.len() - size_of::<u32>()));
     }
     [0, word.len() / 2, word.len() - 1].iter().fold(0, |head, &at| head | u64::from(word[at]) << (8 * at))
