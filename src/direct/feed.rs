@@ -100,7 +100,7 @@ mod tests {
     use super::*;
     use crate::base::budget::{MIB, Size};
     use crate::base::context::Silent;
-    use crate::input::compression::tests::{TEXT, samples};
+    use crate::input::compression::tests::{TEXT, samples, zstd_frame};
     use crate::input::source::Source;
 
     const THREADS: usize = 2;
@@ -155,16 +155,15 @@ mod tests {
 
     #[test]
     fn parts_are_streams_if_their_windows_do_not_fit() {
-        let file = zstd::encode_all(&TEXT.repeat(MEMBERS)[..], 3).unwrap();
+        let file = zstd_frame(&TEXT.repeat(MEMBERS), 2 * MIB);
         assert_eq!(feed("zst", &vec![file; 3], 4 * MIB), (vec![0, 0], TEXT.repeat(3 * MEMBERS)));
     }
 
     #[test]
     fn a_part_may_outgrow_its_window() {
         let lines = |range: std::ops::Range<usize>| range.map(|line| format!("{line}\n")).collect::<String>();
-        // Level 1 has a window of 512 KiB, and level 9 one of 4 MiB.
-        let frame = |range, level| zstd::encode_all(lines(range).as_bytes(), level).unwrap();
-        let part = |first| [frame(first..first + 3000, 1), frame(first + 3000..first + 4000, 9)].concat();
+        let frame = |range, window| zstd_frame(lines(range).as_bytes(), window);
+        let part = |first| [frame(first..first + 3000, MIB), frame(first + 3000..first + 4000, 4 * MIB)].concat();
         let (first_sources, text) = feed("zst", &[0, 4000, 8000].map(part), 3 * MIB);
         assert_eq!(first_sources, [0, 1]);
         assert!(text == lines(0..12_000).as_bytes());

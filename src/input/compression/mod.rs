@@ -233,6 +233,14 @@ pub mod tests {
         Ok(text)
     }
 
+    /// A frame that does not know its size, and so asks for the whole `window`.
+    pub fn zstd_frame(text: &[u8], window: usize) -> Vec<u8> {
+        let mut encoder = zstd::Encoder::new(Vec::new(), 1).unwrap();
+        encoder.window_log(window.ilog2()).unwrap();
+        io::Write::write_all(&mut encoder, text).unwrap();
+        encoder.finish().unwrap()
+    }
+
     /// A member of each codec that holds [`TEXT`].
     pub fn samples() -> [(Compression, Vec<u8>); 6] {
         let all = |mut encoder: Box<dyn Read>| {
@@ -265,9 +273,8 @@ pub mod tests {
     #[test]
     fn the_memory_for_zstd_follows_the_first_frame() {
         let memory = |file: &[u8]| Compression::Zstd.memory(&file[..HEADER_BYTES]) - ZSTD_EXTRA;
-        // These are the windows of the levels in zstd's own table, for input of unknown size.
-        for (level, window) in [(3, 2 * MIB), (9, 4 * MIB)] {
-            assert_eq!(memory(&zstd::encode_all(TEXT, level).unwrap()), window);
+        for window in [2 * MIB, 16 * MIB] {
+            assert_eq!(memory(&zstd_frame(TEXT, window)), window);
         }
         // A frame that knows its size needs no more than that.
         assert_eq!(memory(&zstd::bulk::compress(&vec![0; 3 * MIB / 2], 9).unwrap()), 2 * MIB);
