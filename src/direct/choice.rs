@@ -16,10 +16,12 @@ use crate::lookup::name::{BUCKET_SEED, Hasher, Name};
 
 /// Loading up to this much text of weights takes next to no time.
 const QUICKLY_LOADED: u64 = 32 * MIB as u64;
-/// Nor does it matter if the instances are this many times as large as the weights.
-const MOST_INSTANCES_PER_WEIGHT: u64 = 8;
+/// A side is negligible if the other is this many times as large.
+const NEGLIGIBLE_RATIO: u64 = 8;
 /// The sample has this many terms. Features count as frequent if a third of those are repeats.
 const SAMPLED_TERMS: usize = 1 << 14;
+/// It also ends after this much input, since lines may be bad or have no terms.
+const MOST_SAMPLED_BYTES: u64 = MIB as u64;
 /// About how many bytes of instances bring one new feature.
 const TYPICAL_TERM: usize = 24;
 /// A pipe is read this far ahead to learn whether it is short.
@@ -30,12 +32,13 @@ pub fn may_hold_only_used(inputs: &Inputs) -> bool {
     let can_be_read_twice = inputs.instances.iter().all(Source::is_local_file);
     match (estimated_size(&inputs.instances), estimated_size(&inputs.weights)) {
         (Some(instances), Some(weights)) => {
-            can_be_read_twice && weights > QUICKLY_LOADED && instances / MOST_INSTANCES_PER_WEIGHT < weights
+            can_be_read_twice && weights > QUICKLY_LOADED && instances / NEGLIGIBLE_RATIO < weights
         }
         _ => false,
     }
 }
 
+/// Whether the job should join by request, though its weights would fit. This may read the start of the instances.
 pub fn holds_only_used(job: &Direct) -> Result<bool> {
     Ok(prefers_lookups(job)? || (may_hold_only_used(job.sides.inputs) && uses_few_features(job.sides)?))
 }
@@ -43,12 +46,12 @@ pub fn holds_only_used(job: &Direct) -> Result<bool> {
 /// Whether the instances are short beside the weights, or their first terms often repeat.
 fn uses_few_features(sides: &Sides) -> Result<bool> {
     let Inputs { instances, weights, .. } = sides.inputs;
-    if estimated_size(instances) < estimated_size(weights).map(|bytes| bytes / MOST_INSTANCES_PER_WEIGHT) {
+    if estimated_size(instances) < estimated_size(weights).map(|bytes| bytes / NEGLIGIBLE_RATIO) {
         return Ok(true);
     }
     let hasher = Hasher::new(BUCKET_SEED);
-    let mut sampler = [(InstanceReader::new(sides.scoring, sides.context), Vec::new())];
-    sides.instances("sampling instances").run(&mut sampler, None, |(reader, hashes), piece| {
+    let mut sampler = [(InstanceReader::new(sides.scoring, sides.context), Vec::new(), 0)];
+    sides.instances("sampling instances").run(&mut sampler, None, |(reader, hashes, bytes), piece| {
         reader.read(&piece.contents, &mut |parsed| {
             // A bad line is dealt with when the join meets it.
             if let Parsed::Batch(text, batch) = parsed {
@@ -57,10 +60,11 @@ fn uses_few_features(sides: &Sides) -> Result<bool> {
             }
             Ok(())
         })?;
-        piece.ends_feed = hashes.len() == SAMPLED_TERMS;
+        *bytes += piece.contents.bytes();
+        piece.ends_feed = hashes.len() == SAMPLED_TERMS || *bytes >= MOST_SAMPLED_BYTES;
         Ok(())
     })?;
-    let [(_, mut hashes)] = sampler;
+    let [(_, mut hashes, _)] = sampler;
     let terms = hashes.len();
     hashes.sort_unstable();
     hashes.dedup();

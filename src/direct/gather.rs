@@ -1,4 +1,4 @@
-//! The last phase of a join whose weights do not fit: it scores the stored instances.
+//! The last phase of a join by request: it scores the stored instances.
 //!
 //! Each thread reads back the blocks that it wrote in `request`. It replaces every reference with an answer, from the
 //! shared map or from a bucket, and scores the block. The [`Sequencer`] puts the threads' rows in input order.

@@ -113,7 +113,7 @@ impl MemoryPlan {
         let threads_by_memory = threads_by_decoders.min(usable / (THREADS_DIVISOR * THREAD + decoder));
         let threads_by_descriptors = descriptor_limit().saturating_sub(OTHER_DESCRIPTORS) / THREAD_DESCRIPTORS;
         let one_pass = workspace_for_one_pass(inputs, usable);
-        let threads_by_buckets = (usable / LARGEST_WORKSPACE_DIVISOR / one_pass.max(1))
+        let threads_by_buckets = (usable / (LARGEST_WORKSPACE_DIVISOR * one_pass + decoder).max(1))
             .max(threads_by_memory / FEWEST_THREADS_DIVISOR)
             .max(FEW_THREADS);
         let threads = most_threads.min(threads_by_memory).min(threads_by_buckets).min(threads_by_descriptors).max(1);
@@ -130,7 +130,9 @@ impl MemoryPlan {
         let filter = LARGEST_FILTER.min(usable / FILTER_DIVISOR);
         budget.take("the filters", 2 * filter)?;
         let held_blocks = budget.take("the blocks", usable / HELD_BLOCKS_DIVISOR)? / threads;
-        let for_one_pass = Some(threads * one_pass).filter(|&bytes| bytes <= usable / LARGEST_WORKSPACE_DIVISOR);
+        // The map of used features keeps a third of what is left, at least.
+        let largest_workspace = (usable / LARGEST_WORKSPACE_DIVISOR).min(budget.left() * 2 / 3);
+        let for_one_pass = Some(threads * one_pass).filter(|&bytes| bytes <= largest_workspace);
         let workspace =
             budget.take("the buckets", for_one_pass.unwrap_or(0).max(usable / WORKSPACE_DIVISOR))? / threads;
         let used_features = budget.take_rest("the used features");

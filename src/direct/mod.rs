@@ -2,7 +2,7 @@
 //! input order.
 //!
 //! If the weights fit in memory, `resident` loads them into a map and streams the instances past it. Otherwise, or if
-//! `choice` finds that it is faster, the join has three phases:
+//! `choice` finds that it is faster, the job is a *join by request*, which has three phases:
 //!
 //! 1. `request` reads the instances. It puts the features that they use in a map, as far as `admission` lets it, and
 //!    spills a request for each other use to a bucket.
@@ -70,7 +70,7 @@ const UNSIZED_SIGN_BYTES: usize = 32 * MIB;
 /// Names of this length or more go to a bucket of their own, which one thread answers while the others are idle.
 const LONG_NAME: usize = 16 * KIB;
 
-/// Which side, if either, fitted in memory.
+/// Which side, if either, was held in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fit {
     Weights,
@@ -162,7 +162,7 @@ impl<'a, 'r> Direct<'a, 'r> {
     }
 }
 
-/// What the threads share when the weights do not fit.
+/// What the threads share in a join by request.
 struct Shared {
     /// The features that instances use, or the frequent ones if they do not all fit.
     map: FeatureMap,
@@ -180,20 +180,20 @@ impl Shared {
     fn new(job: &Direct) -> Result<Shared> {
         let plan = job.plan;
         let inputs = job.sides.inputs;
+        let instance_bytes = estimated_size(&inputs.instances);
+        let weight_bytes = estimated_size(&inputs.weights);
         let most_features = match job.sides.scoring.dialect.table {
             // Crosses and lists make names that are nowhere in the file, so this is only a guess.
-            Some(_) => estimated_size(&inputs.instances),
+            Some(_) => instance_bytes,
             None => total_size(&inputs.instances).map(|bytes| bytes / SHORTEST_TERM),
         };
-        let most_features = most_features.unwrap_or(u64::MAX);
-        let weight_bytes = estimated_size(&inputs.weights);
-        // Indexes and filters are touched all over, so each must be small beside the input, whatever the budget. Features
-        // beyond those that are expected only go through the buckets.
-        let input_bytes = estimated_size(&inputs.instances).map(|_| inputs.estimated_size());
-        let expected = input_bytes.map_or(u64::MAX, |bytes| FEWEST_EXPECTED.max(bytes / INPUT_PER_FEATURE));
-        let features = most_features.min(expected);
-        let sign_bytes = input_bytes.map_or(UNSIZED_SIGN_BYTES, |bytes| (bytes / INPUT_PER_SIGN_BYTE) as usize);
-        let signs = SignPlan { likely_bytes: sign_bytes, frequent_first: true };
+        // Indexes and filters are touched all over, so each must be small beside the input, where its size is known. Any
+        // features beyond those that are expected only go through the buckets.
+        let both_sides = inputs.estimated_size();
+        let expected = instance_bytes.map(|_| FEWEST_EXPECTED.max(both_sides / INPUT_PER_FEATURE));
+        let features = most_features.unwrap_or(u64::MAX).min(expected.unwrap_or(u64::MAX));
+        let sign_bytes = instance_bytes.map(|bytes| bytes.min(both_sides / INPUT_PER_SIGN_BYTE) as usize);
+        let signs = SignPlan { likely_bytes: sign_bytes.unwrap_or(UNSIZED_SIGN_BYTES), frequent_first: true };
         let filter = plan.filter.min(features as usize / FEATURES_PER_FILTER_BYTE);
         Ok(Shared {
             map: FeatureMap::new(plan.used_features, features, job.shape())?.with_signs(signs),

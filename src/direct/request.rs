@@ -1,4 +1,4 @@
-//! The first phase of a join whose weights do not fit: it stores the instances with a reference in place of each name.
+//! The first phase of a join by request: it stores the instances with a reference in place of each name.
 //!
 //! A reference is the feature's entry in the shared map. A feature that `admission` leaves out is requested from a
 //! bucket, and its reference is that bucket's number. Each thread has its own chain of blocks, and its own pile of
@@ -44,7 +44,7 @@ pub struct Requested {
     pub blocks: Vec<Chain>,
     /// Each thread's requests, by bucket.
     pub requests: Vec<Vec<Pile>>,
-    /// The hashes of the features in the map, if they are few enough to look up one by one in a model file.
+    /// The hashes of the texts of the features in the map, if they are few enough to look up one by one in a model file.
     pub hashes: Option<Vec<u64>>,
 }
 

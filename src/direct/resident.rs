@@ -32,7 +32,7 @@ pub fn load(job: &Direct, bytes: u64, counters: &mut Counters) -> Result<Option<
     if fill(job, &map, counters)? {
         return Ok(Some(map));
     }
-    if !map.holds_signs() {
+    if !map.is_mixed() {
         return Ok(None);
     }
     // The signs may have taken room that other names needed. As text, all names share all of it.

@@ -1,4 +1,4 @@
-//! The second phase of a join whose weights do not fit: it finds a weight for every reference.
+//! The second phase of a join by request: it finds a weight for every reference.
 //!
 //! If every feature is in the shared map, [`fill_map`] only streams the weights past it. Otherwise [`spill_weights`] does
 //! so, and also spills each weight that may have been requested to its bucket. [`answer_buckets`] then joins each bucket's
@@ -53,8 +53,8 @@ pub fn spill_weights(job: &Direct, shared: &Shared, counters: &mut Counters) -> 
 /// One thread's part in reading the weights.
 struct Supplier<'a> {
     shared: &'a Shared,
-    /// This only hashes, and keeps the hashes of the whole batch.
-    hasher: Prober<'a>,
+    /// The first prober only hashes each batch. The second looks up the part that is `used`.
+    whole_batch: Prober<'a>,
     prober: Prober<'a>,
     /// The indexes of the weights that passed a filter.
     passed: Vec<usize>,
@@ -67,7 +67,7 @@ impl<'a> Supplier<'a> {
         let map = &shared.map;
         Supplier {
             shared,
-            hasher: map.prober(),
+            whole_batch: map.prober(),
             prober: map.prober(),
             passed: Vec::new(),
             used: WeightBatch::default(),
@@ -77,8 +77,8 @@ impl<'a> Supplier<'a> {
     /// Stores the weights whose features are in the map.
     #[inline]
     fn fill_map(&mut self, text: &[u8], batch: &WeightBatch, origin: Origin) {
-        self.hasher.hash(text, &batch.names);
-        self.shared.in_map.sift(&self.hasher.hashes, &mut self.passed);
+        self.whole_batch.hash(text, &batch.names);
+        self.shared.in_map.sift(&self.whole_batch.hashes, &mut self.passed);
         self.used.clear();
         for &index in &self.passed {
             self.used.push(batch.names[index], batch.weights[index]);
@@ -101,10 +101,10 @@ impl<'a> Supplier<'a> {
         bucket_of: impl Fn(Span, u64) -> usize,
     ) -> Result<()> {
         self.fill_map(text, batch, origin);
-        self.shared.requested.sift(&self.hasher.hashes, &mut self.passed);
+        self.shared.requested.sift(&self.whole_batch.hashes, &mut self.passed);
         let chosen = self.passed.iter().map(|&index| {
             let span = batch.names[index];
-            (index, bucket_of(span, self.hasher.text_hash(index, Name { text, span })))
+            (index, bucket_of(span, self.whole_batch.text_hash(index, Name { text, span })))
         });
         scatter.push_weights(text, batch, origin, self.shared.map.shape(), chosen)
     }

@@ -257,6 +257,23 @@ fn more_threads_do_not_make_buckets_too_large_for_their_maps() {
 }
 
 #[test]
+fn the_size_of_the_weights_never_leaves_a_plan_without_a_map() {
+    let mut inputs = Inputs { weights: vec![Source::at(Path::new("/dev/null")).unwrap()], ..Inputs::default() };
+    for (memory, threads) in (24..100).flat_map(|mib| [1, 2, 4, 64].map(|threads| (Size(mib * MIB), threads))) {
+        for decoder in (0..40).map(|halves| halves * MIB / 2) {
+            inputs.decoder_memory = decoder;
+            inputs.weights[0].size_as_text = Some(0);
+            let Ok(usual) = MemoryPlan::new(memory, Size(0), threads, &inputs) else { continue };
+            for weight_mib in (20..600).step_by(20) {
+                inputs.weights[0].size_as_text = Some((weight_mib * MIB) as u64);
+                let plan = MemoryPlan::new(memory, Size(0), threads, &inputs).unwrap();
+                assert!(plan.used_features >= usual.used_features / 3, "{plan:?}");
+            }
+        }
+    }
+}
+
+#[test]
 fn a_job_that_is_cancelled_in_any_phase_begins_no_other() {
     let job = Job::sample();
     for fit in [Fit::Weights, Fit::Neither] {

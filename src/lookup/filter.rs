@@ -6,6 +6,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
+use super::indexes::choose;
 use super::name::index_among;
 use crate::base::error::Result;
 use crate::base::pages::{Pages, prefetch};
@@ -49,19 +50,11 @@ impl Filter {
 
     /// Replaces `passed` with the indexes of the hashes that may have been added.
     pub fn sift(&self, hashes: &[u64], passed: &mut Vec<usize>) {
-        passed.clear();
-        passed.extend(0..hashes.len());
         if self.is_off() {
-            return;
+            return choose(passed, hashes.len(), |_| true);
         }
         self.prefetch(hashes);
-        // The CPU cannot predict which hashes pass. So every index is written, and only the count depends on the test.
-        let mut count = 0;
-        for (index, &hash) in hashes.iter().enumerate() {
-            passed[count] = index;
-            count += usize::from(self.may_contain(hash));
-        }
-        passed.truncate(count);
+        choose(passed, hashes.len(), |index| self.may_contain(hashes[index]));
     }
 
     fn prefetch(&self, hashes: &[u64]) {

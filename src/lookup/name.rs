@@ -190,7 +190,7 @@ impl Hasher {
         std::hint::select_unpredictable(name.length < GROUP_BYTES, first, self.step(first, name.group(1)))
     }
 
-    /// Gives each of `names` its place in `hashes`.
+    /// Writes the hash of each of `names`.
     pub fn hash_all(&self, text: &[u8], names: &[Span], hashes: &mut [u64]) {
         let pairs = hashes.iter_mut().zip(names).map(|(hash, &span)| (hash, Name { text, span }));
         by_longest_name!(names,

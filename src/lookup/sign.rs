@@ -21,7 +21,7 @@ pub fn may_have_signs(text: &[u8], names: &[Span]) -> bool {
     names.iter().any(|name| matches!(text.get(name.start as usize), Some(b'1'..=b'9')))
 }
 
-/// Gives each of `names` its [`sign_of`] in `signs`.
+/// Writes the [`sign_of`] each of `names`.
 pub fn read_signs(text: &[u8], names: &[Span], signs: &mut [u64]) {
     let mut done = 0;
     while done < names.len() {

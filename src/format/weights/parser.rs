@@ -214,6 +214,12 @@ fn push_ordinary_lines<const ONLY_TABS: bool>(
         && batch.names.len() + 1 < WEIGHTS_PER_BATCH
     {
         let name_end = *name_end as usize;
+        if name_end == start && text.get(start) == Some(&b'\n') {
+            // This is the LF of a CRLF, or an empty line.
+            start += 1;
+            rest = &rest[1..];
+            continue;
+        }
         let Some([line @ .., b'\n' | b'\r']) = text.get(..=*end as usize) else { break };
         let (Some(&first), Some(&separator)) = (line.get(start), line.get(name_end)) else { break };
         let is_parted = separator == b'\t' || (!ONLY_TABS && separator == b' ');
@@ -224,10 +230,6 @@ fn push_ordinary_lines<const ONLY_TABS: bool>(
         batch.push(Span::new(start, name_end), weight);
         start = line.len() + 1;
         rest = after;
-        // The LF of a CRLF is a separator of its own.
-        if text[line.len()] == b'\r' && text.get(start) == Some(&b'\n') && rest.split_off_first().is_some() {
-            start += 1;
-        }
     }
     ends.len() - rest.len()
 }

@@ -139,8 +139,9 @@ impl FeatureMap {
         FeatureMap { signs: (!self.shape.has_vectors()).then(|| Signs::new(plan)), ..self }
     }
 
-    pub fn holds_signs(&self) -> bool {
-        self.signs.as_ref().is_some_and(|signs| !signs.is_empty())
+    /// Whether room has been claimed both for signs and for other names.
+    pub fn is_mixed(&self) -> bool {
+        self.claimed.entries.load(Relaxed) > 0 && self.signs.as_ref().is_some_and(|signs| !signs.is_empty())
     }
 
     /// About what share of the map is still free.

@@ -56,7 +56,7 @@ impl<'a> Prober<'a> {
         let hasher = self.map.hasher;
         if self.begin(text, names).is_some() {
             self.signs.hash(text, names, &mut self.hashes);
-            for index in self.signs.others.iter().map(|&index| index as usize) {
+            for &index in &self.signs.others {
                 self.hashes[index] = hasher.hash(Name { text, span: names[index] });
             }
         } else {
@@ -165,7 +165,7 @@ impl<'a> Prober<'a> {
         if signs.others.is_empty() {
             return;
         }
-        let indexes = signs.others.iter().map(|&index| index as usize);
+        let indexes = signs.others.iter().copied();
         others.names.clear();
         others.names.extend(indexes.clone().map(|index| names[index]));
         others.hashes.resize(others.names.len(), 0);
@@ -174,7 +174,7 @@ impl<'a> Prober<'a> {
         let texts = TextProber { map, claim, inserted: inserts.then_some(&mut *inserted) };
         texts.probe(text, &others.names, &mut others.hashes, &mut others.entries);
         for index in &mut inserted[inserted_signs..] {
-            *index = signs.others[*index] as usize;
+            *index = signs.others[*index];
         }
         for (index, (&hash, &entry)) in indexes.zip(others.hashes.iter().zip(&others.entries)) {
             hashes[index] = hash;

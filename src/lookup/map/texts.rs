@@ -1,7 +1,8 @@
 //! Finds and inserts names as text, through a feature map's index.
 //!
 //! Most of a lookup's time is spent waiting for memory. So a [`TextProber`] takes a stretch of names through each step
-//! together, and prefetches for the next. It inserts into room that it has claimed for itself, so threads compete only when they publish an entry.
+//! together, and prefetches for the next. It inserts into room that it has claimed for itself, so threads compete only
+//! when they publish an entry.
 
 use std::hint::select_unpredictable;
 use std::ops::Range;
@@ -34,7 +35,7 @@ pub struct TextProber<'a> {
 }
 
 impl TextProber<'_> {
-    /// Gives each of `names` its place in `hashes` and in `entries`.
+    /// Writes the hash and the entry of each of `names`.
     #[inline(never)]
     pub fn probe(mut self, text: &[u8], names: &[Span], hashes: &mut [u64], entries: &mut [u32]) {
         self.inserted.take_if(|_| self.claim.is_full);

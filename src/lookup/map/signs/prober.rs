@@ -10,6 +10,7 @@ use super::front::Front;
 use super::tier::Tier;
 use super::{Signs, Tables};
 use crate::base::span::Span;
+use crate::lookup::indexes::{choose, keep};
 use crate::lookup::map::{ABSENT, FeatureMap};
 use crate::lookup::name::multiply_folded;
 use crate::lookup::sign::{NO_SIGN, read_signs};
@@ -19,9 +20,9 @@ pub struct SignProber {
     /// The sign of each name of the batch.
     signs: Vec<u64>,
     /// The indexes of the signs that have no entry yet.
-    pending: Vec<u32>,
+    pending: Vec<usize>,
     /// The indexes of the names that are not signs.
-    pub others: Vec<u32>,
+    pub others: Vec<usize>,
 }
 
 /// Where the results of a batch go. Those of the names that are not signs mean nothing.
@@ -33,7 +34,7 @@ pub struct SignResults<'a> {
 }
 
 impl SignProber {
-    /// Reads the signs among `names`, and gives each its place in `hashes`.
+    /// Reads the signs among `names`, and writes the hash of each.
     pub fn hash(&mut self, text: &[u8], names: &[Span], hashes: &mut [u64]) {
         self.read(text, names, hashes, |_| {});
     }
@@ -112,7 +113,7 @@ impl SignProber {
         }
         for (number, &tier) in tables.tiers.iter().enumerate() {
             if number > 0 || tables.front.is_some() {
-                pending.iter().for_each(|&index| tier.prefetch(arena, hashes[index as usize]));
+                pending.iter().for_each(|&index| tier.prefetch(arena, hashes[index]));
             }
             keep(pending, |index| {
                 entries[index] = tier.search_first_bin(arena, signs[index], hashes[index]);
@@ -137,7 +138,7 @@ fn insert(
     tier: Tier,
     tables: &Tables,
     arena: &[AtomicU64],
-    pending: &mut Vec<u32>,
+    pending: &mut Vec<usize>,
     sign_and_hash: impl Fn(usize) -> (u64, u64),
     entries: &mut [u32],
     inserted: &mut Vec<usize>,
@@ -166,31 +167,4 @@ fn insert(
 #[inline(always)]
 fn hash_of(sign: u64) -> u64 {
     multiply_folded(multiply_folded(sign, 0x9e37_79b9_7f4a_7c15), 0xbf58_476d_1ce4_e5b9)
-}
-
-/// Replaces `indexes` with those below `count` that are chosen. Every index is written, and only the length depends on
-/// the choice, so there is no branch.
-#[inline(always)]
-fn choose(indexes: &mut Vec<u32>, count: usize, mut is_chosen: impl FnMut(usize) -> bool) {
-    indexes.resize(count, 0);
-    let places = &mut indexes[..];
-    let mut length = 0;
-    for index in 0..count {
-        places[length] = index as u32;
-        length += usize::from(is_chosen(index));
-    }
-    indexes.truncate(length);
-}
-
-/// As `Vec::retain`, but with no branch.
-#[inline(always)]
-fn keep(indexes: &mut Vec<u32>, mut is_kept: impl FnMut(usize) -> bool) {
-    let places = &mut indexes[..];
-    let mut length = 0;
-    for at in 0..places.len() {
-        let index = places[at];
-        places[length] = index;
-        length += usize::from(is_kept(index as usize));
-    }
-    indexes.truncate(length);
 }
