@@ -62,7 +62,7 @@ cases! {
         NUMERALS.map(|name| format!("L{name} 1 0 {name}:1 5:2 {name}:3 {name}:4\n")).concat(),
         (1..).zip(NUMERALS).map(|(weight, name)| format!("{name}\t{weight}\n")).collect::<String>(),
     )
-    .gives(&(1..).zip(NUMERALS).map(|(weight, name)| format!("L{name}\t{}\n", 3 * weight)).collect::<String>());
+    .gives((1..).zip(NUMERALS).map(|(weight, name)| format!("L{name}\t{}\n", 3 * weight)).collect::<String>());
     unequal_weights_of_a_sign_fail_with_its_name:
         job("L1 1 0 18446744073709551615:1\n", "18446744073709551615\t1\n18446744073709551615\t2\n")
             .fails_saying(&["18446744073709551615", "weight"]);
