@@ -5,8 +5,8 @@
 //! temporary space. The [`Checker`] runs them in that order, and `report` lays out their findings.
 //!
 //! For instances in named columns, `table` shows the columns and the first rows, and `unmatched` words the warning about
-//! a column that finds no weight. If no column has a role yet, `starter` suggests a command in place of all that.
-//! A `model` file that is checked alone has a short report of its own.
+//! a column that finds no weight. `unused` finds weights that no column can reach. If no column has a role yet, `starter`
+//! suggests a command in place of all that. A `model` file that is checked alone has a short report of its own.
 
 mod coverage;
 mod hints;
@@ -19,6 +19,7 @@ mod space;
 pub mod starter;
 mod table;
 pub mod unmatched;
+mod unused;
 mod weights;
 
 use std::sync::{Arc, Mutex};
@@ -29,6 +30,7 @@ use self::instances::InstanceSide;
 use self::report::Report;
 use self::sample::Extent;
 use self::unmatched::SecondLook;
+use self::unused::UnusedWeights;
 use self::weights::WeightSide;
 use crate::bad_data;
 use crate::base::budget::MIB;
@@ -100,7 +102,10 @@ impl Checker<'_> {
         let instances = InstanceSide::read(scoring, inputs, plan.limits, &context);
         let mut coverage = instances.terms.uses.coverage();
         coverage.watch(instances.table.watched());
-        let weights = WeightSide::read(scoring, inputs, self.weight_extent(), coverage, plan.limits, &context);
+        let mut unused =
+            scoring.dialect.table.as_ref().map(|roles| UnusedWeights::new(roles, self.columns, &instances.table));
+        let on_name = &mut |name: &[u8]| unused.iter_mut().for_each(|unused| unused.look_at(name));
+        let weights = WeightSide::read(scoring, inputs, self.weight_extent(), coverage, on_name, plan.limits, &context);
         context.cancel.check()?;
         let format = [scoring.dialect.format.name().into()];
         report.add_side("instances", &inputs.instances, &format);
@@ -135,6 +140,9 @@ impl Checker<'_> {
             }
         }
         for warning in hints::likely_mistakes(scoring, &instances, &weights).iter().chain(&*lock(&warnings.0)) {
+            report.warn(warning);
+        }
+        for warning in unused.iter().flat_map(|unused| unused.warnings.values()) {
             report.warn(warning);
         }
         // The formulas know neither how a table's terms share names, nor how much a Parquet file holds, nor vectors.

@@ -72,6 +72,11 @@ impl TableSample {
         shown.chain(self.names_by_slot.iter().flatten().copied())
     }
 
+    /// Whether `name` is among those that were kept of a slot.
+    pub fn has_name(&self, slot: usize, name: &[u8]) -> bool {
+        self.names_by_slot.get(slot).is_some_and(|names| names.contains(&xxh3_64(name)))
+    }
+
     /// The slots that have features, of which none that was kept has a weight.
     pub fn unmatched_slots(&self, coverage: &Coverage) -> Vec<u16> {
         let is_unmatched =

@@ -41,18 +41,20 @@ pub struct WeightSide {
 }
 
 impl WeightSide {
-    /// Reads the weights, and marks in `coverage` the features that they have.
+    /// Reads the weights, and marks in `coverage` the features that they have. `on_name` gets each of the model's names.
     pub fn read(
         scoring: &Scoring,
         inputs: &Inputs,
         extent: Extent,
         coverage: Coverage,
+        on_name: &mut dyn FnMut(&[u8]),
         limits: Limits,
         context: &Context,
     ) -> WeightSide {
         let mut inspector = WeightInspector {
             scoring,
             inputs,
+            on_name,
             parser: WeightParser::new(context),
             rows: WeightReader::new(scoring, context),
             model: MODEL,
@@ -65,10 +67,11 @@ impl WeightSide {
     }
 
     /// Coverage is the model's alone, and not a baseline's.
-    fn add_name(&mut self, name: &[u8], model: usize, scoring: &Scoring) {
+    fn add_name(&mut self, name: &[u8], model: usize, scoring: &Scoring, on_name: &mut dyn FnMut(&[u8])) {
         if model == MODEL {
             self.has_intercept |= scoring.dialect.intercept.as_deref() == Some(name);
             self.coverage.add_weight(name);
+            on_name(name);
         }
     }
 
@@ -122,6 +125,7 @@ fn describe_vector(vector: &[f64]) -> String {
 struct WeightInspector<'a> {
     scoring: &'a Scoring,
     inputs: &'a Inputs,
+    on_name: &'a mut dyn FnMut(&[u8]),
     parser: WeightParser,
     rows: WeightReader,
     /// The model of the current file.
@@ -139,7 +143,7 @@ impl WeightInspector<'_> {
         sizes.name_bytes += name.len() as f64;
         sizes.number_bytes += length as f64;
         self.side.longest_weight = self.side.longest_weight.max(length);
-        self.side.add_name(name, self.model, self.scoring);
+        self.side.add_name(name, self.model, self.scoring, self.on_name);
     }
 
     fn inspect_table(&mut self, chunk: &Chunk, layout: &Layout, sizes: &mut WeightSizes) -> Result<()> {
@@ -211,7 +215,7 @@ impl Inspector for WeightInspector<'_> {
         self.side.parquet_files.insert(index);
         self.rows.read(contents, self.inputs.roles[index].origin.model, &mut |text, batch| {
             for (position, (name, &weight)) in batch.names.iter().zip(&batch.weights).enumerate() {
-                self.side.add_name(name.of(text), self.inputs.roles[index].origin.model, self.scoring);
+                self.side.add_name(name.of(text), self.inputs.roles[index].origin.model, self.scoring, self.on_name);
                 self.side.add_record(name.of(text), weight, batch.vector(position), self.scoring);
             }
             Ok(())

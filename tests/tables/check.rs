@@ -44,6 +44,28 @@ fn fails_for_a_bad_row_or_a_bad_weight() {
     assert!(report.to_string().contains("nan.parquet, row 2"), "{report}");
 }
 
+#[test]
+fn warns_of_weights_that_the_roles_can_never_use() {
+    let workspace = workspace();
+    workspace.write("days.csv", "ad,ad_id,pos,kind\nx,7,2,None\ny,8,,b\n");
+    let check = |weights: &str, flags: &str| {
+        workspace.write("w.txt", weights);
+        let command = format!("check --instances days.csv --weights w.txt --name-separator _ {flags}");
+        run(&workspace, &command).succeeds().stdout.to_string()
+    };
+    let all = "ad_id_7\t1\npos_2\t1\npos_nan\t1\nkind_None\t1\n";
+    for (weights, flags, words) in [
+        (all, "--categorical ad_id,pos,kind --null-category nan", "nothing in the sample looks wrong"),
+        ("kind_None\t1\n", "--categorical kind", "nothing in the sample looks wrong"),
+        (all, "--categorical ad_id,pos,kind", "\"pos_nan\"; if that stands for an empty cell, add --null-category nan"),
+        (all, "--categorical pos,kind --null-category nan", "the column \"ad_id\" gives no features"),
+        ("pos_2.0\t1\npos_nan\t1\n", "--categorical pos --null-category nan", "where the instances have \"pos_2\""),
+    ] {
+        let report = check(weights, flags);
+        assert!(report.contains(words), "{flags}: {report}");
+    }
+}
+
 /// The arguments of the command that a report suggests.
 fn suggestion(report: &str) -> &str {
     report.lines().find_map(|line| line.strip_prefix("command    local-runner ")).unwrap()
