@@ -53,7 +53,7 @@ impl WorkQueue {
             Ok(results)
         })?;
         let mut results: Vec<(u64, T)> = by_worker.into_iter().flatten().collect();
-        results.sort_by_key(|(number, _)| *number);
+        results.sort_unstable_by_key(|(number, _)| *number);
         Ok(results.into_iter().map(|(_, result)| result).collect())
     }
 

@@ -42,11 +42,9 @@ impl<'a> UnusedWeights<'a> {
                 &Role::Numeric(column) | &Role::Features(column) => uses.extend([(name_of(column), Use::Other)]),
                 Role::Cross(crossed) => {
                     for &column in crossed {
-                        uses.entry(name_of(column)).and_modify(|known| {
-                            if matches!(known, Use::Nothing) {
-                                *known = Use::Other;
-                            }
-                        });
+                        if let Some(usage @ Use::Nothing) = uses.get_mut(name_of(column)) {
+                            *usage = Use::Other;
+                        }
                     }
                 }
             }

@@ -20,17 +20,24 @@ const LINE_FEEDS: u64 = u64::from_le_bytes([b'\n'; 8]);
 
 pub type Group = [u64; LANES];
 
-/// `MASKS[n]` keeps the first `n` bytes of a group.
-static MASKS: [Group; GROUP_BYTES + 1] = {
-    let mut masks = [[0; LANES]; GROUP_BYTES + 1];
-    let mut byte = 0;
-    while byte < GROUP_BYTES {
-        masks[byte + 1] = masks[byte];
-        masks[byte + 1][byte / 8] |= 0xff << (byte % 8 * 8);
-        byte += 1;
-    }
-    masks
-};
+/// A mask that keeps the first `bytes` of `WORDS` words, which are two groups at most.
+#[inline(always)]
+fn mask<const WORDS: usize>(bytes: usize) -> [u64; WORDS] {
+    static ONES_THEN_ZEROS: [[u8; 2 * GROUP_BYTES]; 2] = [[0xff; 2 * GROUP_BYTES], [0; 2 * GROUP_BYTES]];
+    let start = 2 * GROUP_BYTES - bytes.min(8 * WORDS);
+    bytemuck::pod_read_unaligned(&ONES_THEN_ZEROS.as_flattened()[start..][..8 * WORDS])
+}
+
+/// The words of the text from `start` on, of which only `length` bytes are kept.
+#[inline(always)]
+fn words_at<const WORDS: usize>(text: &[u8], start: usize, length: usize) -> [u64; WORDS] {
+    let raw: [u64; WORDS] = match text.get(start..start + 8 * WORDS) {
+        Some(bytes) => bytemuck::pod_read_unaligned(bytes),
+        None => padded(&text[start..]),
+    };
+    let mask = mask::<WORDS>(length);
+    std::array::from_fn(|lane| (raw[lane] ^ LINE_FEEDS) & mask[lane])
+}
 
 /// A feature's name together with the text around it. The text lets us read whole groups past the name's end.
 #[derive(Clone, Copy)]
@@ -61,20 +68,11 @@ impl<'a> Name<'a> {
         let mut start = self.span.start as usize;
         let mut left = self.span.length();
         while left >= GROUP_BYTES {
-            state = step(state, self.group_at(start, GROUP_BYTES), &MASKS[GROUP_BYTES]);
+            state = step(state, words_at(self.text, start, GROUP_BYTES), &mask(GROUP_BYTES));
             start += GROUP_BYTES;
             left -= GROUP_BYTES;
         }
-        step(state, self.group_at(start, left), &MASKS[left + 1])
-    }
-
-    #[inline(always)]
-    fn group_at(self, start: usize, length: usize) -> Group {
-        let raw: Group = match self.text.get(start..start + GROUP_BYTES) {
-            Some(bytes) => bytemuck::pod_read_unaligned(bytes),
-            None => padded(&self.text[start..]),
-        };
-        std::array::from_fn(|lane| (raw[lane] ^ LINE_FEEDS) & MASKS[length][lane])
+        step(state, words_at(self.text, start, left), &mask(left + 1))
     }
 }
 
@@ -85,32 +83,18 @@ pub struct ShortName<const WORDS: usize> {
     length: usize,
 }
 
-/// The 64 bytes from index `64 - n` on are a mask that keeps the first `n`.
-static SHORT_MASKS: [[u8; 2 * GROUP_BYTES]; 2] = [[0xff; 2 * GROUP_BYTES], [0; 2 * GROUP_BYTES]];
-
 impl<const WORDS: usize> ShortName<WORDS> {
     pub const EMPTY: Self = ShortName { words: [0; WORDS], length: 0 };
 
     #[inline(always)]
     pub fn of(Name { text, span }: Name) -> Self {
-        let start = span.start as usize;
-        let raw: [u64; WORDS] = match text.get(start..start + 8 * WORDS) {
-            Some(bytes) => bytemuck::pod_read_unaligned(bytes),
-            None => padded(&text[start..]),
-        };
-        let mask = Self::mask(span.length());
-        ShortName { words: std::array::from_fn(|lane| (raw[lane] ^ LINE_FEEDS) & mask[lane]), length: span.length() }
-    }
-
-    #[inline(always)]
-    fn mask(bytes: usize) -> [u64; WORDS] {
-        bytemuck::pod_read_unaligned(&SHORT_MASKS.as_flattened()[2 * GROUP_BYTES - bytes.min(8 * WORDS)..][..8 * WORDS])
+        ShortName { words: words_at(text, span.start as usize, span.length()), length: span.length() }
     }
 
     /// Whether `stored` words begin with this name and its end mark.
     #[inline(always)]
     pub fn begins(&self, stored: [u64; WORDS]) -> bool {
-        let mask = Self::mask(self.length + 1);
+        let mask = mask::<WORDS>(self.length + 1);
         (0..WORDS).fold(0, |difference, lane| difference | ((stored[lane] & mask[lane]) ^ self.words[lane])) == 0
     }
 

@@ -19,7 +19,7 @@ use crate::input::source::Source;
 use crate::output::scratch::Scratch;
 use crate::spec::{EmulatorSpec, OutputFormat};
 use crate::streaming::plan::Site;
-use crate::streaming::task::Resources;
+use crate::streaming::task::resources::Resources;
 use crate::{resource, usage};
 
 /// Dropping it removes everything that passed between the jobs.

@@ -18,9 +18,10 @@ use crate::input::chunks::{ChunkStream, Limits};
 use crate::input::source::Source;
 use crate::input::user_file::{UserFile, temporary_copy};
 use crate::spec::Scoring;
+use crate::streaming::task::resources::Resources;
 use crate::streaming::task::settings::Settings;
+use crate::streaming::task::stdin::{SHUFFLED, map_input};
 use crate::streaming::task::work_list::{self, ListedFile};
-use crate::streaming::task::{Resources, SHUFFLED, map_input};
 use crate::{io_error, resource};
 
 /// What a task has beyond its standard streams.

@@ -24,7 +24,7 @@ use crate::spill::sorter::{Sequence, Sorter};
 use crate::streaming::plan::inputs::Headers;
 use crate::streaming::plan::score::Outputs;
 use crate::streaming::plan::{self, Site};
-use crate::streaming::task::SHUFFLED;
+use crate::streaming::task::stdin::SHUFFLED;
 use crate::streaming::wire::evaluate::read_records;
 
 /// The chunks in which the runner itself reads a little of the inputs.

@@ -18,7 +18,7 @@ use crate::input::paths::FileSystem;
 use crate::input::source::Source;
 use crate::output::staged::parent_of;
 use crate::spec::Engine;
-use crate::streaming::task::SHUFFLED;
+use crate::streaming::task::stdin::SHUFFLED;
 
 /// Reading a record on a cluster starts a JVM, so only this many directories are looked at there.
 const MOST_RECORDS_ON_A_CLUSTER: usize = 8;

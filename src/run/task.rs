@@ -17,8 +17,10 @@ use crate::model::rows::RowSink;
 use crate::output::writer::LineWriter;
 use crate::spec::{Join, PairFormat, Scoring};
 use crate::streaming::steps::{self, Step, count};
+use crate::streaming::task::resources::Resources;
 use crate::streaming::task::settings::Settings;
-use crate::streaming::task::{Resources, Task, Work, map_input, shuffled_input};
+use crate::streaming::task::stdin::{map_input, shuffled_input};
+use crate::streaming::task::{Task, Work};
 use crate::top::pairs::PairReader;
 
 /// Reads the task's files or stdin, and writes its lines to `out`.

@@ -25,7 +25,7 @@ use crate::input::paths::FileSystem;
 use crate::output::scratch::Scratch;
 use crate::spec::{ClusterSpec, check_quantity};
 use crate::streaming::plan::Site;
-use crate::streaming::task::Resources;
+use crate::streaming::task::resources::Resources;
 use crate::{io_error, usage};
 
 /// Earlier releases may lose or repeat the lines at the end of a split of a bzip2 file (HADOOP-18321, HADOOP-18400).

@@ -24,7 +24,8 @@ use crate::spec::{Scoring, Strategy, WeightFormat};
 use crate::streaming::steps::Step;
 use crate::streaming::steps::map::Mapper;
 use crate::streaming::task::manifest::{self, Entry};
-use crate::streaming::task::{MapInputs, Task, map_input, named_map_input};
+use crate::streaming::task::stdin::{map_input, named_map_input};
+use crate::streaming::task::{MapInputs, Task};
 use crate::usage;
 
 pub fn map_join(

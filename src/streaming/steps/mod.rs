@@ -22,7 +22,8 @@ mod per_feature;
 pub mod top;
 
 use self::flags::Flags;
-use super::task::{Resources, settings::Settings};
+use super::task::resources::Resources;
+use super::task::settings::Settings;
 use super::wire;
 use crate::base::context::Context;
 use crate::base::counters::{Counter, Counters};

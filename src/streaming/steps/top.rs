@@ -14,7 +14,7 @@ use crate::output::writer::LineWriter;
 use crate::spec::{Combine, Selection};
 use crate::spill::best::Best;
 use crate::spill::sort::{SortBuffer, Sorted};
-use crate::streaming::task::Resources;
+use crate::streaming::task::resources::Resources;
 use crate::streaming::wire::top::put_pair;
 use crate::top::lines::{self, Row};
 use crate::top::pairs::{PairReader, combine};

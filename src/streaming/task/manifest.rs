@@ -55,7 +55,7 @@ pub fn look_up(manifest: &Path, uri: &OsStr) -> Result<Entry> {
         }
         line.clear();
     }
-    let content = best.and_then(|(_, content)| serde_json::from_str(&content).ok());
+    let content = best.and_then(|(_, content)| serde_json::from_slice(content.as_bytes()).ok());
     content
         .ok_or_else(|| bad_data!("{} is not among the job's inputs; did it appear after the job began?", uri.display()))
 }

@@ -11,7 +11,7 @@ use crate::batch::shape::Shape;
 use crate::corrupt;
 use crate::model::vectors;
 use crate::spec::Scoring;
-use crate::streaming::task::Resources;
+use crate::streaming::task::resources::Resources;
 
 pub struct BlockAnswers<'a> {
     shape: Shape,

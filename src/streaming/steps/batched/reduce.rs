@@ -17,7 +17,7 @@ use crate::spill::chain::{ChainWriter, Spill};
 use crate::streaming::steps::groups::{Groups, unsorted};
 use crate::streaming::steps::input::read_mapped;
 use crate::streaming::steps::{Step, check_same_number};
-use crate::streaming::task::Resources;
+use crate::streaming::task::resources::Resources;
 use crate::streaming::wire::batched::{self as wire, Asker, Tagged};
 
 const FRAME: usize = 64 * KIB;

@@ -18,7 +18,7 @@ use crate::streaming::steps::agreement::Agreement;
 use crate::streaming::steps::groups::{Groups, unsorted};
 use crate::streaming::steps::input::read_mapped;
 use crate::streaming::steps::{Step, check_same_number};
-use crate::streaming::task::Resources;
+use crate::streaming::task::resources::Resources;
 use crate::streaming::wire::per_feature::{self as wire, FeatureKey, Tagged, Use};
 
 /// Past this many bytes, the uses that wait for a weight move from their buffer to a chain.

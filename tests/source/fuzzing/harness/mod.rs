@@ -57,7 +57,7 @@ use weightjoin::spill::merge::merge;
 use weightjoin::spill::sorter::Sorter;
 use weightjoin::streaming::steps::Step;
 use weightjoin::streaming::steps::{evaluate, top};
-use weightjoin::streaming::task::Resources;
+use weightjoin::streaming::task::resources::Resources;
 use weightjoin::streaming::wire::evaluate::{RecordLines, read_records};
 use weightjoin::top::pairs::PairReader;
 

@@ -19,7 +19,7 @@ use weightjoin::spec::{Strategy, VectorSpec};
 use weightjoin::streaming::steps::Step;
 use weightjoin::streaming::steps::count::fold::{fold, write_rows};
 use weightjoin::streaming::steps::map::Mapper;
-use weightjoin::streaming::task::Resources;
+use weightjoin::streaming::task::resources::Resources;
 
 use super::{context, resources, stream};
 
