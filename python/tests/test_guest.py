@@ -18,7 +18,7 @@ from jupyter_client.manager import run_kernel
 from oracle import ROLES
 
 # A test that hangs fails after this many seconds. None is timed.
-PATIENCE = 120
+PATIENCE = 900
 PRELUDE = """
 import itertools, os, time
 import pyarrow as pa

@@ -48,16 +48,20 @@ pub fn instances(format: &str) -> PathBuf {
 pub static ROWS: LazyLock<String> =
     LazyLock::new(|| (0..INSTANCE_COUNT).map(|row| format!("padding-{row}\t{FEATURES_PER_INSTANCE}\n")).collect());
 
-/// Nothing removes the file, so it has a fixed name, and each run replaces it. The rename keeps another test process
-/// from reading half of it.
+/// Nothing removes the file, so it has a fixed name. Another test process may be reading it, and its job would fail if the
+/// file were replaced. So that is done only if the content is out of date.
 fn publish(name: &str, content: impl FnOnce() -> String) -> PathBuf {
     static WRITTEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     let directory = Path::new(env!("CARGO_TARGET_TMPDIR"));
     let mut written = WRITTEN.lock().unwrap();
+    let path = directory.join(name);
     if written.insert(name.into()) {
-        let draft = tempfile::NamedTempFile::new_in(directory).unwrap();
-        fs::write(&draft, content()).unwrap();
-        draft.persist(directory.join(name)).unwrap();
+        let lock = fs::File::open(directory).unwrap();
+        lock.lock().unwrap();
+        let content = content();
+        if !fs::read(&path).is_ok_and(|found| found == content.as_bytes()) {
+            fs::write(&path, content).unwrap();
+        }
     }
-    directory.join(name)
+    path
 }
