@@ -12,6 +12,7 @@ use crate::base::error::Result;
 use crate::batch::answer::Answer;
 use crate::direct::choice::may_hold_only_used;
 use crate::direct::memory::MemoryPlan;
+use crate::direct::resident::SHORT_WEIGHT_LINE;
 use crate::exec::emulator::budget::TaskBudget;
 use crate::format::inputs::Inputs;
 use crate::input::source::{Source, estimated_size, total_size};
@@ -196,7 +197,7 @@ impl Job<'_> {
         let Some(mut text) = estimated_size(&self.inputs.weights) else { return false };
         text = text.max(self.rewritten_model() as u64);
         // The map's index is sized from the text, and threads may leave some of it unused.
-        let expected = text as f64 / SHORTEST_WEIGHT_LINE + UNPLANNED_WEIGHTS;
+        let expected = text as f64 / SHORT_WEIGHT_LINE as f64 + UNPLANNED_WEIGHTS;
         text <= plan.resident_weight_bytes() && self.weights.weights <= self.capacity(plan.all_weights).min(expected)
     }
 
@@ -347,8 +348,7 @@ impl Job<'_> {
     }
 }
 
-/// The direct engine sizes its map of all weights for lines of this length, and has room for this many weights more.
-const SHORTEST_WEIGHT_LINE: f64 = 6.0;
+/// The direct engine's map of all weights has room for this many more than it expects.
 const UNPLANNED_WEIGHTS: f64 = 64.0;
 
 /// What the first job of a join writes.

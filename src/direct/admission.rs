@@ -56,7 +56,7 @@ struct Additions<'a> {
 impl Additions<'_> {
     fn note(&mut self, prober: &Prober, text: &[u8], names: &[Span]) {
         self.hashes.clear();
-        self.hashes.extend(prober.inserted_hashes());
+        self.hashes.extend(prober.inserted.iter().map(|&index| prober.hashes[index]));
         self.in_map.add(&self.hashes);
         self.since_look += self.hashes.len();
         if let Some(listed) = &mut self.listed {

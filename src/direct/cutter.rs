@@ -189,7 +189,7 @@ impl<'a> Cutter<'a> {
     /// The budget has room to decode only one row group of a pipe at a time.
     fn is_taken_by_row_groups(&self, source: &Source, opened: &Opened) -> bool {
         let is_one_of_several = self.feed.input.sources().len() > 1 || self.parts.threads == 1;
-        source.size.is_some() && (opened.parts() > 1 || (opened.parts() == 1 && is_one_of_several))
+        source.size.is_some() && (opened.row_groups() > 1 || (opened.row_groups() == 1 && is_one_of_several))
     }
 
     fn open(&self, index: usize, limits: Limits) -> Result<Opened> {
@@ -202,7 +202,7 @@ impl<'a> Cutter<'a> {
 }
 
 fn take_row_group(mut opened: Opened, rest: &mut Option<Rest>) -> Option<Cut> {
-    let group = opened.take_part()?;
+    let group = opened.take_row_group()?;
     *rest = Some(Rest::RowGroups(opened));
     Some(Cut::RowGroup(Box::new(group)))
 }

@@ -162,7 +162,7 @@ fn insert_features(map: &FeatureMap, explanations: &[Explanation]) -> Result<(Ve
             return Err(too_many_features());
         }
         entries.push(prober.entries[0]);
-        hashes.extend(prober.inserted_hashes());
+        hashes.extend(prober.inserted_text_hashes());
     }
     Ok((entries, hashes))
 }

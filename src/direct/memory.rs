@@ -4,7 +4,7 @@
 //! fit. Otherwise the same bytes are divided again, between the buckets and a map of the features that instances use.
 //! A job that folds divides them by a [`FoldPlan`] instead.
 
-use super::parts::Parts;
+use super::parts::{Parts, largest_decompressor};
 use super::repeats;
 use crate::base::budget::{Budget, KIB, MIB, Size, descriptor_limit, fixed_cost, require_descriptors};
 use crate::base::error::Result;
@@ -19,7 +19,7 @@ use crate::{resource, usage};
 
 /// The least memory that a job needs beyond the fixed cost.
 const SMALLEST_USABLE: usize = 16 * MIB;
-/// The least that a table's decoder must leave to the join.
+/// The least that a table's decoder and a decompressor must leave to the join.
 const SMALLEST_BESIDE_DECODER: usize = 7 * MIB;
 const CHUNK: usize = 256 * KIB;
 /// The memory for one thread's chunk, batch, frames, result and stack.
@@ -109,6 +109,10 @@ impl MemoryPlan {
         let of_vectors = if inputs.vector_memory > 0 { inputs.vector_memory + repeats::memory(memory) } else { 0 };
         let decoder = inputs.decoder_memory + of_vectors;
         check_decoder_fits(decoder, memory, reserved, usable)?;
+        // If the decompressor cannot have all that it needs, it borrows the rest from the sinks and the long line.
+        let decompressor = largest_decompressor(&inputs.instances).max(largest_decompressor(&inputs.weights));
+        let spare = usable.saturating_sub(decoder + SMALLEST_BESIDE_DECODER);
+        let usable = usable - budget.take("a stream's decompressor", decompressor.min(spare))?;
         let threads_by_decoders = usable / DECODERS_DIVISOR / decoder.max(1);
         let threads_by_memory = threads_by_decoders.min(usable / (THREADS_DIVISOR * THREAD + decoder));
         let threads_by_descriptors = descriptor_limit().saturating_sub(OTHER_DESCRIPTORS) / THREAD_DESCRIPTORS;
@@ -124,7 +128,7 @@ impl MemoryPlan {
         budget.take("a long line", LINE_COPIES * held_line)?;
         let for_parts = |sources| Parts::choose(sources, threads, budget.left() / PARTS_DIVISOR).memory;
         let parts = for_parts(&inputs.instances).max(for_parts(&inputs.weights));
-        let usable = usable - budget.take("the decompressors", parts)?;
+        let usable = usable - budget.take("the parts' decompressors", parts)?;
         let all_weights = budget.left();
 
         let filter = LARGEST_FILTER.min(usable / FILTER_DIVISOR);

@@ -34,7 +34,7 @@ mod parts;
 mod rejected;
 mod repeats;
 mod request;
-mod resident;
+pub mod resident;
 mod shuffle;
 pub mod sides;
 mod supply;

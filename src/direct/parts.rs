@@ -1,7 +1,8 @@
 //! Chooses the compressed files that are decompressed side by side.
 //!
 //! One thread reads such a *part* whole, with a decompressor of its own. Any other compressed file is a stream: the
-//! threads take turns at its one decompressor, and each works on its chunk while the next thread decompresses.
+//! threads take turns at its one decompressor, and each works on its chunk while the next thread decompresses. The budget
+//! pays for that one, which is the [`largest_decompressor`], and for those of the parts.
 
 use std::io::Read;
 
@@ -15,7 +16,7 @@ pub struct Parts {
     pub window: usize,
     /// How many threads may read. It is all of them, unless there is room for fewer decompressors.
     pub threads: usize,
-    /// Given this much room, [`Self::choose`] makes the same choice.
+    /// The bytes to reserve for the parts' decompressors. With that as its room, [`Self::choose`] chooses the same parts.
     pub memory: usize,
 }
 
@@ -43,13 +44,27 @@ impl Parts {
 /// The memory that `source` needs as a part, or `None` if it is better read as a stream.
 fn window_as_part(source: &Source, total_bytes: u64, threads: usize, room: usize) -> Option<usize> {
     let compression = Compression::of(&source.path).filter(|_| threads > 1)?;
-    // Parts are slower than a stream unless they keep about as many threads busy.
+    // Parts are slower than a stream unless they keep about as many threads busy. So a part may be at most half as large
+    // again as one busy thread's share of the input.
     let busy = compression.threads_fed().min(threads);
     if source.estimated_size()? >= total_bytes / busy as u64 * 3 / 2 {
         return None;
     }
-    // A file that cannot be read fails later, in its place among the others.
+    decompressor_memory(source).filter(|&window| window <= room / busy)
+}
+
+/// The most memory that the decompressor of any one of `sources` starts with.
+pub fn largest_decompressor(sources: &[Source]) -> usize {
+    sources.iter().filter_map(decompressor_memory).max().unwrap_or(0)
+}
+
+/// It is `None` for a plain file, and for one that cannot be read, which fails later in its place among the others.
+fn decompressor_memory(source: &Source) -> Option<usize> {
+    let compression = Compression::of(&source.path)?;
     let mut head = Vec::new();
-    source.open().ok()?.take(HEADER_BYTES as u64).read_to_end(&mut head).ok()?;
-    Some(compression.memory(&head)).filter(|&window| window <= room / busy)
+    // A pipe could not be read again.
+    if compression.memory_varies() && source.size.is_some() {
+        source.open().ok()?.take(HEADER_BYTES as u64).read_to_end(&mut head).ok()?;
+    }
+    Some(compression.memory(&head))
 }

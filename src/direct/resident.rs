@@ -14,7 +14,7 @@ use crate::model::{Scorer, Sink};
 use crate::output::writer::LineWriter;
 
 /// Few lines of weights are shorter than this, so it bounds how many entries the map needs.
-const SHORT_WEIGHT_LINE: u64 = 6;
+pub const SHORT_WEIGHT_LINE: u64 = 6;
 /// A sign and its weight take 20 bytes in a full tier, and 30 or so as a line.
 const SIGN_BYTES_PER_TEXT: f64 = 0.75;
 

@@ -102,19 +102,19 @@ impl Opened {
         }
     }
 
-    /// How many parts are left. A part is a row group, and different threads can read those side by side.
-    pub fn parts(&self) -> usize {
+    /// How many row groups are left. Different threads can read those side by side.
+    pub fn row_groups(&self) -> usize {
         match &self.body {
             Body::Parquet(groups) => groups.left.len(),
             Body::Empty | Body::Text(_) | Body::Sections(_) => 0,
         }
     }
 
-    /// Takes the next such part. One reader must get all of it, in order.
-    pub fn take_part(&mut self) -> Option<Opened> {
+    /// Takes the next row group. One reader must get all of it, in order.
+    pub fn take_row_group(&mut self) -> Option<Opened> {
         let Body::Parquet(groups) = &mut self.body else { return None };
         let number = groups.left.next()?;
-        let part = RowGroups {
+        let group = RowGroups {
             file: groups.file.clone(),
             source: groups.source.clone(),
             projection: groups.projection.clone(),
@@ -123,7 +123,7 @@ impl Opened {
             bytes_per_row: groups.bytes_per_row,
             has_one_reader: true,
         };
-        Some(Opened { form: self.form.clone(), body: Body::Parquet(part) })
+        Some(Opened { form: self.form.clone(), body: Body::Parquet(group) })
     }
 
     /// Reads the next chunk or the next decoded rows into `contents`, or returns false at the end of the file.

@@ -94,9 +94,10 @@ impl WeightCache {
         }
         let is_new = |&index: &usize| map.payload::<1>(prober.entries[index])[0].load(Acquire) == 0;
         let new: Vec<usize> = (0..names.len()).filter(is_new).collect();
-        self.pages.prefetch(new.iter().map(|&index| prober.hashes[index]));
+        let hashes = prober.text_hashes();
+        self.pages.prefetch(new.iter().map(|&index| hashes[index]));
         // The reads below would push the table out of the CPU's cache again, so all the pages are copied first.
-        let pages: Vec<_> = new.iter().map(|&index| self.pages.page_of(prober.hashes[index]).cloned()).collect();
+        let pages: Vec<_> = new.iter().map(|&index| self.pages.page_of(hashes[index]).cloned()).collect();
         let mut buffer = Vec::new();
         for (index, page) in new.into_iter().zip(pages) {
             let entry = prober.entries[index];

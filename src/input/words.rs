@@ -85,7 +85,8 @@ impl<'a> Words<'a> {
         (self.start, &self.separators[self.taken..self.found])
     }
 
-    /// Consumes `count` of the separators [`Self::ahead`]. The last must end a line only if the one before them did.
+    /// Consumes `count` of the separators [`Self::ahead`]. It does not note whether a line has ended, so the
+    /// caller must stop where that is the same as before.
     #[inline(always)]
     pub fn skip(&mut self, count: usize) {
         if count > 0 {

@@ -251,7 +251,7 @@ mod tests {
 
     use super::*;
 
-    /// Words that continue one another, on both sides of the length that fits in a head.
+    /// Words that continue one another, on both sides of the length that fits in a prefix.
     const WORDS: [&str; 9] = ["a", "a!", "abc", "abcd", "abcdefg", "abcdefgh", "abcdefghi", "abcdefghij", "é"];
 
     #[test]

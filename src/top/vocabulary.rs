@@ -5,26 +5,27 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::base::pages::prefetch;
+use crate::lookup::name::multiply_folded;
 
-const HEAD_BYTES: usize = size_of::<u64>();
+const PREFIX_BYTES: usize = size_of::<u64>();
 const LENGTH_BYTES: usize = size_of::<u32>();
 const FEWEST_SLOTS: usize = 1024;
-/// An odd number whose bits look random, so that a product's high bits depend on all the bits of a head.
+/// An odd number whose bits look random, so that a product's high bits depend on all the bits of a prefix.
 const MIXER: u64 = 0x9e37_79b9_7f4a_7c15;
 /// The most that a word takes in the table. That doubles when it is three quarters full, and then exists in both sizes.
 pub const WORD_COST: usize = 4 * size_of::<Word>();
 
-/// Most words fit in their head, so that finding or spelling one reads a single place in memory.
+/// Most words fit in their prefix, so that finding or spelling one reads a single place in memory.
 #[derive(Clone, Copy, Default)]
 struct Word {
     /// The first bytes, padded with zeros, with the first as the lowest. An empty slot has only zeros.
-    head: u64,
+    prefix: u64,
     /// Where the other bytes start in [`Tails`], or 0 if there are none.
     tail: u32,
     number: u32,
 }
 
-/// The bytes of long words that follow their heads. Each tail comes after its length.
+/// The bytes of long words that follow their prefixes. Each tail comes after its length.
 #[derive(Default)]
 struct Tails(Vec<u8>);
 
@@ -67,26 +68,25 @@ impl Vocabulary {
 
     #[inline]
     pub fn number(&mut self, word: &[u8]) -> u32 {
-        let head = head_of(word);
-        let tail = word.get(HEAD_BYTES..).unwrap_or_default();
-        let mut index = self.first_slot(head, tail);
+        let prefix = prefix_of(word);
+        let tail = word.get(PREFIX_BYTES..).unwrap_or_default();
+        let mut index = self.first_slot(prefix, tail);
         loop {
             let found = self.slots[index];
-            if found.head == head && if found.tail == 0 { tail.is_empty() } else { self.tails.of(found) == tail } {
+            if found.prefix == prefix && if found.tail == 0 { tail.is_empty() } else { self.tails.of(found) == tail } {
                 return found.number;
             }
-            if found.head == 0 {
-                return self.insert(index, head, tail);
+            if found.prefix == 0 {
+                return self.insert(index, prefix, tail);
             }
             index = self.next_slot(index);
         }
     }
 
     #[inline]
-    fn first_slot(&self, head: u64, tail: &[u8]) -> usize {
-        let whole = if tail.is_empty() { head } else { head ^ xxh3_64(tail) };
-        let product = u128::from(whole) * u128::from(MIXER);
-        let hash = (product as u64 ^ (product >> u64::BITS) as u64).wrapping_mul(MIXER);
+    fn first_slot(&self, prefix: u64, tail: &[u8]) -> usize {
+        let whole = if tail.is_empty() { prefix } else { prefix ^ xxh3_64(tail) };
+        let hash = multiply_folded(whole, MIXER).wrapping_mul(MIXER);
         (hash >> (u64::BITS - self.slots.len().trailing_zeros())) as usize
     }
 
@@ -96,9 +96,9 @@ impl Vocabulary {
     }
 
     #[inline(never)]
-    fn insert(&mut self, index: usize, head: u64, tail: &[u8]) -> u32 {
+    fn insert(&mut self, index: usize, prefix: u64, tail: &[u8]) -> u32 {
         self.words += 1;
-        self.slots[index] = Word { head, tail: self.tails.add(tail), number: self.words as u32 };
+        self.slots[index] = Word { prefix, tail: self.tails.add(tail), number: self.words as u32 };
         if self.words > self.slots.len() / 4 * 3 {
             self.grow();
         }
@@ -107,9 +107,9 @@ impl Vocabulary {
 
     fn grow(&mut self) {
         let larger = vec![Word::default(); 2 * self.slots.len()];
-        for word in std::mem::replace(&mut self.slots, larger).into_iter().filter(|word| word.head != 0) {
-            let mut index = self.first_slot(word.head, self.tails.of(word));
-            while self.slots[index].head != 0 {
+        for word in std::mem::replace(&mut self.slots, larger).into_iter().filter(|word| word.prefix != 0) {
+            let mut index = self.first_slot(word.prefix, self.tails.of(word));
+            while self.slots[index].prefix != 0 {
                 index = self.next_slot(index);
             }
             self.slots[index] = word;
@@ -119,10 +119,10 @@ impl Vocabulary {
     /// Sorts the words by their bytes, and replaces each of `numbers` by its word's rank, from 1. A 0 stays as it is.
     pub fn rank(self, numbers: &mut [u32]) -> RankedWords {
         let Vocabulary { slots: mut words, tails, .. } = self;
-        words.retain(|word| word.head != 0);
+        words.retain(|word| word.prefix != 0);
         words.push(Word::default());
         words.sort_unstable_by(|&a, &b| {
-            a.head.swap_bytes().cmp(&b.head.swap_bytes()).then_with(|| tails.of(a).cmp(tails.of(b)))
+            a.prefix.swap_bytes().cmp(&b.prefix.swap_bytes()).then_with(|| tails.of(a).cmp(tails.of(b)))
         });
         let mut ranks = vec![0; words.len()];
         for (rank, word) in words.iter().enumerate() {
@@ -137,15 +137,15 @@ impl Vocabulary {
 
 /// Reads a short word in parts that may overlap, which is faster than copying it.
 #[inline]
-fn head_of(word: &[u8]) -> u64 {
-    if let Some(&head) = word.first_chunk() {
-        return u64::from_le_bytes(head);
+fn prefix_of(word: &[u8]) -> u64 {
+    if let Some(&prefix) = word.first_chunk() {
+        return u64::from_le_bytes(prefix);
     }
     if let (Some(&first), Some(&last)) = (word.first_chunk(), word.last_chunk()) {
         let (first, last) = (u64::from(u32::from_le_bytes(first)), u64::from(u32::from_le_bytes(last)));
         return first | last << (8 * (word.len() - size_of::<u32>()));
     }
-    [0, word.len() / 2, word.len() - 1].iter().fold(0, |head, &at| head | u64::from(word[at]) << (8 * at))
+    [0, word.len() / 2, word.len() - 1].iter().fold(0, |prefix, &at| prefix | u64::from(word[at]) << (8 * at))
 }
 
 /// The words by rank. Rank 0 is an empty word.
@@ -168,8 +168,8 @@ impl RankedWords {
     #[inline]
     pub fn put(&self, rank: usize, out: &mut Vec<u8>) {
         let word = self.words[rank];
-        let end = out.len() + HEAD_BYTES - word.head.leading_zeros() as usize / 8;
-        out.extend_from_slice(&word.head.to_le_bytes());
+        let end = out.len() + PREFIX_BYTES - word.prefix.leading_zeros() as usize / 8;
+        out.extend_from_slice(&word.prefix.to_le_bytes());
         out.truncate(end);
         if word.tail != 0 {
             out.extend_from_slice(self.tails.of(word));

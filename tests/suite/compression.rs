@@ -1,8 +1,6 @@
 //! gzip, zstd and bzip2, on either side.
 
-use std::io::Write;
-
-use crate::support::compress::{SUFFIXES, compress};
+use crate::support::compress::{SUFFIXES, compress, zstd_frame};
 use crate::support::generate::{Numbers, Shape};
 use crate::support::process::LOCAL_RUNNER;
 use crate::support::scenario::{job, job_on};
@@ -93,17 +91,11 @@ fn parts_that_are_read_side_by_side_keep_their_order() {
 /// Each part starts with a small window, and goes on with the largest that the budget allows.
 #[test]
 fn parts_that_outgrow_their_windows_keep_to_the_budget() {
-    let frame = |window_log, text: &str| {
-        let mut encoder = zstd::Encoder::new(Vec::new(), 1).unwrap();
-        encoder.window_log(window_log).unwrap();
-        encoder.write_all(text.as_bytes()).unwrap();
-        encoder.finish().unwrap()
-    };
-    let padding = frame(23, &format!("{:1023}\n", "").repeat(9000));
+    let padding = zstd_frame(23, format!("{:1023}\n", "").repeat(9000));
     let workspace = Workspace::empty();
     workspace.write("weights", WEIGHTS);
     for part in 0..10 {
-        let instance = |id| frame(17, &format!("{id}{part} 1 0 a:1\n"));
+        let instance = |id| zstd_frame(17, format!("{id}{part} 1 0 a:1\n"));
         workspace.write(&format!("parts/{part}.zst"), [instance("first"), padding.clone(), instance("last")].concat());
     }
     let score = [LOCAL_RUNNER, "score", "--instances", "parts", "--weights", "weights"];
@@ -113,6 +105,6 @@ fn parts_that_outgrow_their_windows_keep_to_the_budget() {
     // The job holds no map to speak of, so only several large windows at once could take it this far.
     assert!(peak <= 32 << 20, "a peak of {} KiB", peak >> 10);
 
-    workspace.write("parts/5.zst", [frame(17, INSTANCES), frame(24, INSTANCES)].concat());
+    workspace.write("parts/5.zst", [zstd_frame(17, INSTANCES), zstd_frame(24, INSTANCES)].concat());
     peak::measure(&workspace, &command_line, "/dev/null").0.fails().says("parts/5.zst").says("raise --memory");
 }

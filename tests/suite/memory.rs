@@ -2,6 +2,7 @@
 
 use bstr::ByteSlice;
 
+use crate::support::compress::zstd_frame;
 use crate::support::engines::{Fit, TEMP_DIR, assert_no_temporary_files};
 use crate::support::process::{Finished, LOCAL_RUNNER, MAPPER, REDUCER, SUM_REDUCER, filter};
 use crate::support::strategy::Strategy;
@@ -78,6 +79,18 @@ fn spread_job(weights: usize, instances: usize) -> (Workspace, String) {
         rows += &format!("L{id}\t{}\n", features.sum::<usize>());
     }
     (Workspace::with_job(lines, table), rows)
+}
+
+/// The window is that of `zstd -19`, and takes a third of the smallest budget.
+#[test]
+fn the_budget_holds_beside_a_large_window() {
+    let (workspace, rows) = spread_job(3_000_000, 100_000);
+    for side in [INSTANCES, WEIGHTS] {
+        workspace.write(&format!("{side}.zst"), zstd_frame(23, workspace.read(side)));
+    }
+    let (instances, weights) = (format!("{INSTANCES}.zst"), format!("{WEIGHTS}.zst"));
+    let score = [LOCAL_RUNNER, "score", "--instances", &instances, "--weights", &weights, "--memory", "24M"];
+    assert!(run_within(24, &workspace, &score, "/dev/null").stdout == rows, "wrong rows");
 }
 
 #[test]

@@ -17,3 +17,11 @@ pub fn compress(suffix: &str, text: impl AsRef<[u8]>) -> Vec<u8> {
     .unwrap();
     packed
 }
+
+/// A zstd frame that asks for a window of `1 << window_log` bytes.
+pub fn zstd_frame(window_log: u32, text: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoder = zstd::Encoder::new(Vec::new(), 1).unwrap();
+    encoder.window_log(window_log).unwrap();
+    encoder.write_all(text.as_ref()).unwrap();
+    encoder.finish().unwrap()
+}

@@ -83,6 +83,11 @@ impl Compression {
         }
     }
 
+    /// Whether [`Self::memory`] depends on the file.
+    pub fn memory_varies(self) -> bool {
+        matches!(self, Self::Zstd | Self::Snappy | Self::Lz4)
+    }
+
     /// The memory that a decoder takes beyond a thread's usual buffers, for a file that goes on as its `head` begins.
     pub fn memory(self, head: &[u8]) -> usize {
         let rounded = |window: usize| window.clamp(SMALLEST_WINDOW, LARGEST_WINDOW).next_power_of_two();

@@ -283,6 +283,7 @@ impl FeatureMap {
     /// Appends the name of `entry`, which is known to have `length` bytes. Up to a word of padding follows it.
     #[inline]
     pub fn put_name(&self, entry: u32, length: usize, out: &mut Vec<u8>) {
+        assert!(self.signs.is_none(), "a sign has no text to copy");
         for word in &self.arena[entry as usize + self.head_words..][..length.div_ceil(size_of::<u64>())] {
             out.extend_from_slice(&bytes_of(word.load(Relaxed)));
         }

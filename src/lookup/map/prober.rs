@@ -12,7 +12,7 @@ use crate::lookup::sign::may_have_signs;
 /// Looks up batches of names. Its public lists hold the results for the last batch.
 pub struct Prober<'a> {
     pub map: &'a FeatureMap,
-    /// The hash by which the map finds each name.
+    /// The hash by which the map finds each name. That of a sign is not the hash of its text.
     pub hashes: Vec<u64>,
     /// The entry of each name, or [`ABSENT`].
     pub entries: Vec<u32>,
@@ -71,8 +71,17 @@ impl<'a> Prober<'a> {
         if self.has_signs { self.map.hasher.hash(name) } else { self.hashes[index] }
     }
 
-    pub fn inserted_hashes(&self) -> impl Iterator<Item = u64> {
-        self.inserted.iter().map(|&index| self.hashes[index])
+    /// The hashes that decide the names' buckets and their pages in a model file. A map with signs has only
+    /// [`Self::text_hash`].
+    pub fn text_hashes(&self) -> &[u64] {
+        assert!(self.map.signs.is_none(), "a sign's hash would pick the wrong bucket or page");
+        &self.hashes
+    }
+
+    /// Those of [`Self::text_hashes`] whose names were new to the map.
+    pub fn inserted_text_hashes(&self) -> impl Iterator<Item = u64> {
+        let hashes = self.text_hashes();
+        self.inserted.iter().map(|&index| hashes[index])
     }
 
     /// Looks up `names`, which are spans of `text`.

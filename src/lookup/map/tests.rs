@@ -62,7 +62,7 @@ proptest! {
                     new_hashes.push(map.hasher().hash(Name::whole(name)));
                 }
             }
-            prop_assert_eq!(prober.inserted_hashes().collect::<Vec<_>>(), new_hashes);
+            prop_assert_eq!(prober.inserted_text_hashes().collect::<Vec<_>>(), new_hashes);
             claim = prober.into_claim();
         }
     }

@@ -84,7 +84,7 @@ impl<'a, 's, S: Sink> ScoringEmitter<'a, 's, S> {
         let mut prober = self.map.prober_with(std::mem::take(&mut self.claim));
         let all_fit = prober.insert(text, &batch.names);
         if all_fit {
-            self.new_hashes.extend(prober.inserted_hashes());
+            self.new_hashes.extend(prober.inserted_text_hashes());
             Block::encode(&batch.instances, &prober.entries, &mut self.blocks);
         }
         self.claim = prober.into_claim();

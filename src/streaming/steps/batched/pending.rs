@@ -135,7 +135,7 @@ impl PendingBlock {
         let mut prober = self.map.prober_with(std::mem::take(&mut self.claim));
         // A feature that finds the map full gets no entry, and is simply asked for at each use.
         prober.insert(text, &batch.names);
-        for ((&entry, name), &hash) in prober.entries.iter().zip(&batch.names).zip(&prober.hashes) {
+        for ((&entry, name), &hash) in prober.entries.iter().zip(&batch.names).zip(prober.text_hashes()) {
             let request = match self.requests.known(entry) {
                 Some(request) => request,
                 None => self.requests.add(entry, name.of(text), index_among(hash, self.buckets)),
