@@ -5,8 +5,9 @@
 //! temporary space. The [`Checker`] runs them in that order, and `report` lays out their findings.
 //!
 //! For instances in named columns, `table` shows the columns and the first rows, and `unmatched` words the warning about
-//! a column that finds no weight. `unused` finds weights that no column can reach. If no column has a role yet, `starter`
-//! suggests a command in place of all that. A `model` file that is checked alone has a short report of its own.
+//! a column that finds no weight. `unused` finds weights that no column can reach. Jobs give such warnings too, after a
+//! `second_look`. If no column has a role yet, `starter` suggests a command in place of all that. A `model` file that is
+//! checked alone has a short report of its own.
 
 mod coverage;
 mod hints;
@@ -15,10 +16,11 @@ mod lines;
 pub mod model;
 mod report;
 mod sample;
+pub mod second_look;
 mod space;
 pub mod starter;
 mod table;
-pub mod unmatched;
+mod unmatched;
 mod unused;
 mod weights;
 
@@ -29,7 +31,7 @@ use indicatif::HumanBytes;
 use self::instances::InstanceSide;
 use self::report::Report;
 use self::sample::Extent;
-use self::unmatched::SecondLook;
+use self::second_look::SecondLook;
 use self::unused::UnusedWeights;
 use self::weights::WeightSide;
 use crate::bad_data;
@@ -45,7 +47,6 @@ use crate::format::warnings::after_job;
 use crate::input::paths::LocalFiles;
 use crate::input::source::estimated_size;
 use crate::model::no_intercept;
-use crate::spec::roles::TableColumn;
 use crate::spec::{Choice, Engine, Scoring};
 
 /// A sample cannot show that a weight is absent. So for a table, or when an option asks about that, weights up to this
@@ -55,8 +56,6 @@ const MOST_SEARCHED_WEIGHTS: u64 = 256 * MIB as u64;
 pub struct Checker<'a> {
     pub scoring: &'a Scoring,
     pub inputs: &'a Inputs,
-    /// The columns of the first file, if the instances are a table.
-    pub columns: &'a [TableColumn],
     /// How the direct engine would divide the memory.
     pub plan: MemoryPlan,
     pub engine: &'a Engine,
@@ -102,16 +101,19 @@ impl Checker<'_> {
         let instances = InstanceSide::read(scoring, inputs, plan.limits, &context);
         let mut coverage = instances.terms.uses.coverage();
         coverage.watch(instances.table.watched());
-        let mut unused =
-            scoring.dialect.table.as_ref().map(|roles| UnusedWeights::new(roles, self.columns, &instances.table));
+        let mut unused = scoring
+            .dialect
+            .table
+            .as_ref()
+            .map(|roles| UnusedWeights::new(roles, &inputs.columns, Some(&instances.table)));
         let on_name = &mut |name: &[u8]| unused.iter_mut().for_each(|unused| unused.look_at(name));
         let weights = WeightSide::read(scoring, inputs, self.weight_extent(), coverage, on_name, plan.limits, &context);
         context.cancel.check()?;
         let format = [scoring.dialect.format.name().into()];
         report.add_side("instances", &inputs.instances, &format);
         if let Some(roles) = &scoring.dialect.table {
-            table::add_columns(report, self.columns, |position| {
-                table::describe_roles(roles, &self.columns[position].name)
+            table::add_columns(report, &inputs.columns, |position| {
+                table::describe_roles(roles, &inputs.columns[position].name)
             });
         }
         report.add_sample(&instances.sample, &instances.lines);
@@ -173,8 +175,8 @@ impl Checker<'_> {
     fn unmatched_columns(&self, instances: &InstanceSide, weights: &WeightSide, context: &Context) -> Vec<String> {
         let Checker { scoring, inputs, .. } = *self;
         let Some(roles) = scoring.dialect.table.as_ref().filter(|_| weights.sample.is_whole) else { return Vec::new() };
-        let slots = instances.table.unmatched_slots(&weights.coverage);
-        SecondLook { scoring, inputs, files: &LocalFiles, context }.warnings(roles, &slots)
+        let slots = instances.table.unmatched_slots(roles, &weights.coverage);
+        SecondLook { scoring, inputs, files: &LocalFiles, context }.of_unmatched_columns(roles, &slots)
     }
 
     fn add_rehearsal(&self, report: &mut Report, rehearsal: Result<Counters>) {

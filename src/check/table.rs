@@ -77,10 +77,12 @@ impl TableSample {
         self.names_by_slot.get(slot).is_some_and(|names| names.contains(&xxh3_64(name)))
     }
 
-    /// The slots that have features, of which none that was kept has a weight.
-    pub fn unmatched_slots(&self, coverage: &Coverage) -> Vec<u16> {
-        let is_unmatched =
-            |names: &HashSet<u64>| !names.is_empty() && !names.iter().any(|&name| coverage.has_weight(name));
+    /// The slots that have features, of which none that was kept has a weight, but for one that may be the empty cell.
+    pub fn unmatched_slots(&self, roles: &Roles, coverage: &Coverage) -> Vec<u16> {
+        let is_unmatched = |names: &HashSet<u64>| {
+            let matched = names.iter().filter(|&&name| coverage.has_weight(name)).count();
+            matched < names.len() && matched <= usize::from(roles.null_category.is_some())
+        };
         (0..).zip(&self.names_by_slot).filter(|(_, names)| is_unmatched(names)).map(|(slot, _)| slot).collect()
     }
 

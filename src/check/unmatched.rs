@@ -1,40 +1,24 @@
 //! Words the warning about columns that have features and find no weight.
 //!
-//! The usual cause is that the two sides spell a value differently, so the warning shows a name from each. A join keeps
-//! no names for that purpose. They come from a second look at the start of a few files, which is left out for a pipe.
+//! The usual cause is that the two sides spell a value differently, so the warning shows a name from each. Those come
+//! from a [`SecondLook`].
 
 use std::cmp::Reverse;
 
 use bstr::ByteSlice;
 
-use crate::base::budget::{KIB, MIB};
-use crate::base::context::Context;
+use super::second_look::SecondLook;
 use crate::base::error::{Result, quoted};
 use crate::batch::escape::unescape;
 use crate::batch::shape::MODEL;
 use crate::batch::slot::Slot;
-use crate::format::input::{Contents, Input};
-use crate::format::inputs::Inputs;
-use crate::format::reader::{InstanceReader, Parsed, WeightReader};
-use crate::input::chunks::Limits;
-use crate::input::paths::FileSystem;
-use crate::spec::Scoring;
+use crate::format::input::Input;
+use crate::format::reader::{InstanceReader, Parsed};
 use crate::spec::roles::Roles;
 
 /// Up to this many columns get a warning each. More share one.
 const MOST_WARNINGS: usize = 3;
 const LISTED_COLUMNS: usize = 40;
-/// The second look reads this many files of each side, and this much of each file.
-const MOST_FILES: usize = 4;
-const MOST_FILE_BYTES: u64 = 16 * MIB as u64;
-const CHUNK: usize = 128 * KIB;
-
-pub struct SecondLook<'a> {
-    pub scoring: &'a Scoring,
-    pub inputs: &'a Inputs,
-    pub files: &'a dyn FileSystem,
-    pub context: &'a Context,
-}
 
 /// One of a column's features, and the name among the weights that is most like it.
 struct Example<'a> {
@@ -47,6 +31,7 @@ struct Example<'a> {
 /// How much a weight's name resembles a feature. The fields are compared in order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Likeness {
+    is_respelled: bool,
     names_the_column: bool,
     shared_start: usize,
     shared_end: usize,
@@ -55,7 +40,7 @@ struct Likeness {
 
 impl SecondLook<'_> {
     /// The warnings about these `slots`.
-    pub fn warnings(&self, roles: &Roles, slots: &[u16]) -> Vec<String> {
+    pub fn of_unmatched_columns(&self, roles: &Roles, slots: &[u16]) -> Vec<String> {
         if slots.is_empty() {
             return Vec::new();
         }
@@ -63,12 +48,19 @@ impl SecondLook<'_> {
         let example = |&slot| Example { slot, column: roles.slot_name(slot), feature: None, nearest: None };
         let mut examples: Vec<Example> = shown.iter().map(example).collect();
         // The names only illustrate the warning, so a file that cannot be read again is no error.
-        let _ = self.find_features(&mut examples);
-        let _ = self.find_nearest_weights(&mut examples);
+        let _ = self.find_features(&mut examples, roles);
+        let is_of_the_model = |index: usize| self.inputs.roles[index].origin.model == MODEL;
+        let offer = |name: &[u8]| examples.iter_mut().for_each(|example| example.offer(name));
+        let _ = self.read_weight_names(MODEL, is_of_the_model, offer);
+        // The one weight that was taken for an empty cell's may be the example's own.
+        if let Some(matched) = examples.iter().find(|example| example.has_weight()) {
+            let others: Vec<u16> = slots.iter().copied().filter(|&slot| slot != matched.slot).collect();
+            return self.of_unmatched_columns(roles, &others);
+        }
         if slots.len() <= MOST_WARNINGS {
             return examples
                 .iter()
-                .map(|example| example.warning(&format!("the column {}", quoted(example.column))))
+                .map(|example| example.warning(&format!("the column {}", quoted(example.column)), roles))
                 .collect();
         }
         let names: Vec<String> = slots.iter().take(LISTED_COLUMNS).map(|&slot| quoted(roles.slot_name(slot))).collect();
@@ -76,10 +68,11 @@ impl SecondLook<'_> {
         if slots.len() > names.len() {
             subject += &format!(" and {} more", slots.len() - names.len());
         }
-        vec![examples[0].warning(&subject)]
+        vec![examples[0].warning(&subject, roles)]
     }
 
-    fn find_features(&self, examples: &mut [Example]) -> Result<()> {
+    fn find_features(&self, examples: &mut [Example], roles: &Roles) -> Result<()> {
+        let of_empty_cell = roles.null_category.as_ref().map(|null| [&roles.name_separator[..], null].concat());
         let mut reader = InstanceReader::new(self.scoring, self.context);
         self.read_starts(
             Input::Instances(self.inputs, self.scoring),
@@ -88,6 +81,9 @@ impl SecondLook<'_> {
                 reader.read(contents, &mut |parsed| {
                     let Parsed::Batch(text, batch) = parsed else { return Ok(()) };
                     for (slot, name) in batch.instances.slots(0..batch.names.len()).zip(&batch.names) {
+                        if of_empty_cell.as_ref().is_some_and(|ending| name.of(text).ends_with(ending)) {
+                            continue;
+                        }
                         for example in examples.iter_mut().filter(|example| slot == Slot::Number(example.slot)) {
                             example.feature.get_or_insert_with(|| name.of(text).to_vec());
                         }
@@ -98,51 +94,13 @@ impl SecondLook<'_> {
             },
         )
     }
-
-    fn find_nearest_weights(&self, examples: &mut [Example]) -> Result<()> {
-        let mut reader = WeightReader::new(self.scoring, self.context);
-        let is_of_the_model = |index: usize| self.inputs.roles[index].origin.model == MODEL;
-        self.read_starts(Input::Weights(self.inputs, self.scoring), is_of_the_model, |contents| {
-            reader.read(contents, MODEL, &mut |text, batch| {
-                for example in examples.iter_mut() {
-                    for name in &batch.names {
-                        example.offer(name.of(text));
-                    }
-                }
-                Ok(())
-            })?;
-            Ok(true)
-        })
-    }
-
-    /// Passes the starts of the first wanted files to `take`, until it returns false.
-    fn read_starts(
-        &self,
-        input: Input,
-        is_wanted: impl Fn(usize) -> bool,
-        mut take: impl FnMut(&Contents) -> Result<bool>,
-    ) -> Result<()> {
-        let sources = input.sources();
-        let limits = Limits::within(self.context.memory, CHUNK);
-        let wanted = (0..sources.len()).filter(|&index| sources[index].size > Some(0) && is_wanted(index));
-        for index in wanted.take(MOST_FILES) {
-            let mut opened = input.open(index, self.files, limits, &self.context.cancel)?;
-            let mut contents = Contents::default();
-            let mut bytes = 0;
-            while bytes < MOST_FILE_BYTES && opened.next(&mut contents)? {
-                self.context.cancel.check()?;
-                if !take(&contents)? {
-                    return Ok(());
-                }
-                // Rows of Parquet may take next to none of their file, so they count as a chunk at least.
-                bytes += contents.bytes().max(CHUNK as u64);
-            }
-        }
-        Ok(())
-    }
 }
 
 impl Example<'_> {
+    fn has_weight(&self) -> bool {
+        self.nearest.as_ref().is_some_and(|(_, name)| Some(name) == self.feature.as_ref())
+    }
+
     fn offer(&mut self, name: &[u8]) {
         let feature = self.feature.as_deref().unwrap_or(self.column);
         let are_alike = |(a, b): &(&u8, &u8)| a.eq_ignore_ascii_case(b);
@@ -150,6 +108,7 @@ impl Example<'_> {
         let starts_with_column =
             name.get(..self.column.len()).is_some_and(|start| start.eq_ignore_ascii_case(self.column));
         let likeness = Likeness {
+            is_respelled: without_fraction(name).eq_ignore_ascii_case(without_fraction(feature)),
             names_the_column: starts_with_column || name.contains_str(self.column),
             shared_start,
             shared_end: name.iter().rev().zip(feature.iter().rev()).take_while(are_alike).count(),
@@ -160,15 +119,27 @@ impl Example<'_> {
         }
     }
 
-    fn warning(&self, subject: &str) -> String {
-        let mut clauses = vec![format!("no feature of {subject} has a weight")];
+    fn warning(&self, subject: &str, roles: &Roles) -> String {
+        let mut clauses = vec![match roles.null_category {
+            None => format!("no feature of {subject} has a weight"),
+            Some(_) => format!("no feature of {subject} seems to have a weight, unless it is an empty cell"),
+        }];
         if let Some(feature) = &self.feature {
             clauses.push(format!("the instances have {}", quoted(&unescape(feature))));
         }
         if let Some((_, name)) = &self.nearest {
             clauses.push(format!("the weights have names such as {}", quoted(&unescape(name))));
         }
-        clauses.push("check the role, --name-separator, and how each side spells its values".into());
+        let remedy = if self.nearest.as_ref().is_some_and(|(likeness, _)| likeness.is_respelled) {
+            "spell both sides alike: pandas writes 7.0 and True to CSV where its Parquet gives 7 and true"
+        } else {
+            "check the role, --name-separator, and how each side spells its values"
+        };
+        clauses.push(remedy.into());
         clauses.join("; ")
     }
+}
+
+fn without_fraction(name: &[u8]) -> &[u8] {
+    name.strip_suffix(b".0").unwrap_or(name)
 }

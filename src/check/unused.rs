@@ -5,8 +5,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use bstr::ByteSlice;
 
+use super::second_look::SecondLook;
 use super::table::TableSample;
 use crate::base::error::quoted;
+use crate::batch::shape::BASELINE;
 use crate::spec::roles::{Role, Roles, TableColumn};
 
 /// How scikit-learn and pandas name the category of an empty cell.
@@ -23,14 +25,15 @@ enum Use {
 
 pub struct UnusedWeights<'a> {
     roles: &'a Roles,
-    sample: &'a TableSample,
+    /// Without this, nothing is said of empty cells.
+    sample: Option<&'a TableSample>,
     uses: HashMap<&'a [u8], Use>,
     /// The first warning about each column.
     pub warnings: BTreeMap<&'a [u8], String>,
 }
 
 impl<'a> UnusedWeights<'a> {
-    pub fn new(roles: &'a Roles, columns: &'a [TableColumn], sample: &'a TableSample) -> Self {
+    pub fn new(roles: &'a Roles, columns: &'a [TableColumn], sample: Option<&'a TableSample>) -> Self {
         // Ready features may have any name, including one that begins with a column's.
         let has_ready_features = roles.slots.iter().any(|slot| matches!(slot.role, Role::Features(_)));
         let without_role = if has_ready_features { Use::Other } else { Use::Nothing };
@@ -74,26 +77,29 @@ impl<'a> UnusedWeights<'a> {
             )),
             (Use::Categories { slot }, None) => {
                 let null = NULL_CATEGORIES.into_iter().find(|null| null.as_bytes() == category)?;
-                (!self.sample.has_name(slot, name)).then(|| {
+                (!self.sample?.has_name(slot, name)).then(|| {
                     format!(
                         "the weights have {}; if that stands for an empty cell, add --null-category {null}",
                         quoted(name)
                     )
                 })
             }
-            // The null category has its weight, so no other warning says that the rest of the column has none.
-            (Use::Categories { slot }, Some(_)) => {
-                let as_integer = name.strip_suffix(b".0")?;
-                (self.sample.has_name(slot, as_integer) && !self.sample.has_name(slot, name)).then(|| {
-                    format!(
-                        "the weights have {} where the instances have {}; pandas reads integers with empty cells as \
-                         floats, so drop the \".0\" from the weights' names",
-                        quoted(name),
-                        quoted(as_integer)
-                    )
-                })
-            }
-            (Use::Other, _) => None,
+            (Use::Categories { .. } | Use::Other, _) => None,
         }
+    }
+}
+
+impl SecondLook<'_> {
+    /// The warnings about a baseline that was trained on more columns than the job reads. It would look worse than it is.
+    pub fn of_unused_baseline(&self, roles: &Roles) -> Vec<String> {
+        let mut unused = UnusedWeights::new(roles, &self.inputs.columns, None);
+        // A model file's own roles are compared before the job. On a cluster, the look could copy a large file.
+        let is_wanted = |index: usize| {
+            let role = &self.inputs.roles[index];
+            role.origin.model == BASELINE && role.model_header.is_none() && !self.inputs.weights[index].is_remote()
+        };
+        // The job has read all of these files, so one that cannot be read again is no error.
+        let _ = self.read_weight_names(BASELINE, is_wanted, |name| unused.look_at(name));
+        unused.warnings.values().map(|warning| format!("in the baseline, {warning}")).collect()
     }
 }

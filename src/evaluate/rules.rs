@@ -52,7 +52,10 @@ pub struct Pick {
 impl Rule {
     pub fn parse(text: &str, metrics: &MetricSpec, paths: &InputPaths) -> Result<Rule> {
         let (path, allowed, constant) = split(text).ok_or_else(|| {
-            wrong(text, "is not a path, a comparison and a finite number; write it in quotes, such as 'auc>=0.7'")
+            wrong(
+                text,
+                "is not a path, a comparison and a finite number; write it in quotes and with no %, such as 'auc>=0.7'",
+            )
         })?;
         let known = known_paths();
         // A slot or a value may have dots of its own, so the longest known path decides where it ends.

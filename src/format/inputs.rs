@@ -23,6 +23,7 @@ use crate::input::chunks::{ChunkStream, Limits};
 use crate::input::paths::{self, FileSystem};
 use crate::input::source::Source;
 use crate::input::user_file::UserFile;
+use crate::spec::roles::TableColumn;
 use crate::spec::{Scoring, Solver};
 
 #[derive(Default)]
@@ -39,6 +40,8 @@ pub struct Inputs {
     pub decoder_memory: usize,
     /// What a thread needs to add up vectors.
     pub vector_memory: usize,
+    /// The columns of the first file of instances, if they are a table whose roles a runner has resolved.
+    pub columns: Vec<TableColumn>,
     /// The header of every file of instances, if that is known without looking for it.
     pub given_header: Option<Header>,
     /// Pipes whose heads have been looked at. They cannot be opened again, so they wait here for their readers.

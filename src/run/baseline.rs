@@ -62,9 +62,16 @@ pub fn options(
 }
 
 fn different_features(baseline: &StoredSettings, model: &StoredSettings) -> Error {
+    let only_of = |owner: &str, own: &StoredSettings, other: &StoredSettings| {
+        let only = own.iter().filter(|setting| other.iter().all(|of_other| of_other != *setting));
+        let flags: Vec<_> = only.map(|(name, value)| format!("--{name} {}", quoted(value))).collect();
+        (!flags.is_empty()).then(|| format!("only the {owner} has {}; ", flags.join(", ")))
+    };
+    let differences: String =
+        [only_of("baseline", baseline, model), only_of("model", model, baseline)].into_iter().flatten().collect();
     let error = bad_data!(
-        "the baseline's roles and slots must be the model's, but it has {baseline}, and the model has {model}; build it \
-         again with the model's, or evaluate the two apart"
+        "the baseline's roles and slots must be the model's, but {differences}give `local-runner index` each file as \
+         its --weights, with the columns of both models, or evaluate the two apart"
     );
     error.with_option("--baseline")
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::gatekeeper::Gatekeeper;
 use super::inputs::{Found, JoinOptions};
-use super::{Output, execution, inputs, models, score, settings, tables};
+use super::{Output, execution, inputs, models, score, settings};
 use crate::base::budget::{KIB, Size};
 use crate::base::context::Context;
 use crate::base::error::Result;
@@ -66,10 +66,7 @@ pub fn check(
     let Found { mut inputs, scoring, model } = options.find(&LocalFiles, context)?;
     gatekeeper.check(&scoring, &inputs)?;
     execution::check_data_frames(engine, &inputs)?;
-    let mut columns = Vec::new();
-    if model.is_table() {
-        columns = tables::first_columns(&model.table.required_columns(), &inputs, &LocalFiles, context)?.1;
-    } else {
+    if !model.is_table() {
         inputs.peeked_pipes = surveyed.peeked_pipes;
     }
     if let Some(output) = output {
@@ -81,15 +78,8 @@ pub fn check(
         return Err(needs_a_model_file());
     }
     let plan = MemoryPlan::new(context.memory, Size(0), context.threads, &inputs)?;
-    let checker = Checker {
-        scoring: &scoring,
-        inputs: &inputs,
-        columns: &columns,
-        plan,
-        engine,
-        min_coverage: spec.min_coverage,
-        context,
-    };
+    let checker =
+        Checker { scoring: &scoring, inputs: &inputs, plan, engine, min_coverage: spec.min_coverage, context };
     let rehearse = |context: &Context| {
         // A rehearsal writes no file, and does not judge the model.
         let metrics = MetricSpec { rules: Vec::new(), report: None, ..spec.metrics.clone() };

@@ -1,5 +1,7 @@
 //! Finds the files of a join, and gives each file of weights its model and layer.
 
+use std::path::Path;
+
 use super::{baseline, columns, models, settings, tables};
 use crate::arrow::Arrow;
 use crate::base::context::Context;
@@ -68,7 +70,7 @@ impl JoinOptions<'_> {
         models::check_vectors(&inputs, &scoring)?;
         inputs.vector_memory = vectors::memory(&scoring);
         if model.is_table() && scoring.purpose != Purpose::Indexing {
-            tables::resolve_roles(&model.table, &mut scoring, &inputs, files, context)?;
+            inputs.columns = tables::resolve_roles(&model.table, &mut scoring, &inputs, files, context)?;
         }
         columns::decide(&mut scoring, &inputs, files, context)?;
         tables::measure(&mut inputs, &scoring, files, context)?;
@@ -77,8 +79,12 @@ impl JoinOptions<'_> {
     }
 
     /// Wrong usage comes ahead of an `error` in finding the files. But a lack of roles may only show that the missing
-    /// file is the model file.
+    /// file is the model file, and a model file's settings are not known yet.
     fn or_wrong_usage(&self, error: Error) -> Error {
+        let is_model_file = |path| Path::new(path).extension() == Some("wj".as_ref()) || models::is_model_file(path);
+        if self.paths.weights.iter().any(is_model_file) {
+            return error;
+        }
         let wrong_usage = (self.scoring_of)(self.model.clone()).err();
         wrong_usage.filter(|usage| usage.option() != Some("--categorical")).unwrap_or(error)
     }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use crate::base::context::Context;
 use crate::base::counters::{Counter, Counters};
 use crate::base::error::Result;
-use crate::check::unmatched::SecondLook;
+use crate::check::second_look::SecondLook;
 use crate::exec::{self, Job};
 use crate::format::inputs::Inputs;
 use crate::format::warnings;
@@ -132,7 +132,9 @@ impl Report {
     ) -> Result<()> {
         if let Some(roles) = &scoring.dialect.table {
             let slots = unmatched_slots(roles, &self.counters.slots_seen);
-            for warning in (SecondLook { scoring, inputs, files, context }).warnings(roles, &slots) {
+            let look = SecondLook { scoring, inputs, files, context };
+            let of_baseline = scoring.has_baseline().then(|| look.of_unused_baseline(roles));
+            for warning in look.of_unmatched_columns(roles, &slots).iter().chain(of_baseline.iter().flatten()) {
                 context.warn(warning);
             }
         }

@@ -20,21 +20,21 @@ const CHUNK: usize = 256 * KIB;
 /// A thread's memory for the cells of a chunk of delimited text, and for the answers to the names that terms share.
 const TABLE_THREAD: usize = 3 * MIB;
 
-/// Matches the user's options with the columns of the first file of instances.
+/// Matches the user's options with the columns of the first file of instances, and returns those.
 pub fn resolve_roles(
     spec: &TableSpec,
     scoring: &mut Scoring,
     inputs: &Inputs,
     files: &dyn FileSystem,
     context: &Context,
-) -> Result<()> {
+) -> Result<Vec<TableColumn>> {
     let mut wanted = spec.required_columns();
     wanted.extend(scoring.dialect.key_sources());
     let (source, columns) = first_columns(&wanted, inputs, files, context)?;
     let spec = &without_absent(spec, scoring, &columns, context);
     let roles = Roles::resolve(spec, &scoring.dialect, &columns).map_err(|error| error.at(source))?;
     scoring.dialect.table = Some(roles);
-    Ok(())
+    Ok(columns)
 }
 
 /// Drops each column that a model file names and the table lacks, unless the result depends on it.

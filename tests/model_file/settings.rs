@@ -81,7 +81,7 @@ fn a_baseline_must_have_the_models_roles() {
     let workspace = table_model();
     run(&workspace, "index --weights weights.txt --categorical site --output other.wj").succeeds();
     let finished = run(&workspace, "evaluate --instances instances.txt --weights model.wj --baseline other.wj");
-    finished.fails().says("other.wj").says("--categorical site");
+    finished.fails().says("other.wj").says(r#"only the baseline has --categorical "site""#);
     assert_eq!(json(&workspace, "--weights model.wj --baseline model.wj")["difference"]["auc"], 0.0);
 }
 

@@ -59,7 +59,11 @@ fn warns_of_weights_that_the_roles_can_never_use() {
         ("kind_None\t1\n", "--categorical kind", "nothing in the sample looks wrong"),
         (all, "--categorical ad_id,pos,kind", "\"pos_nan\"; if that stands for an empty cell, add --null-category nan"),
         (all, "--categorical pos,kind --null-category nan", "the column \"ad_id\" gives no features"),
-        ("pos_2.0\t1\npos_nan\t1\n", "--categorical pos --null-category nan", "where the instances have \"pos_2\""),
+        (
+            "pos_2.0\t1\npos_nan\t1\n",
+            "--categorical pos --null-category nan",
+            "\"pos_2\"; the weights have names such as \"pos_2.0\"",
+        ),
     ] {
         let report = check(weights, flags);
         assert!(report.contains(words), "{flags}: {report}");
@@ -143,6 +147,48 @@ fn a_column_with_no_weight_gets_a_name_from_each_side() {
     }
     let report = shows(run(&workspace, &format!("check --instances logs.csv --weights floats.txt {ROLES}")), &[]);
     assert!(report.contains(HOUR_WARNING), "{report}");
+}
+
+#[test]
+fn the_weight_of_empty_cells_does_not_hide_such_a_column() {
+    let workspace = workspace();
+    workspace.write("gaps.csv", "id,pos\na,\nb,1.0\nc,2.0\nd,\ne,3.0\n");
+    workspace.write("integers.txt", "pos=none\t0.5\npos=10\t4\npos=1\t1\npos=2\t2\n");
+    workspace.write("alike.txt", "pos=none\t0.5\npos=1.0\t1\npos=2.0\t2\n");
+    workspace.write("zeros.txt", "pos=none\t0\npos=1.0\t0\npos=2.0\t0\n");
+    for engine in ["direct", "emulator"] {
+        let score = |weights: &str| {
+            let roles = "--categorical pos --null-category none";
+            run(&workspace, &format!("score --instances gaps.csv --weights {weights} {roles} --engine {engine}"))
+                .succeeds()
+        };
+        score("integers.txt").says(r#"have "pos=1.0"; the weights have names such as "pos=1"; spell both sides alike"#);
+        score("alike.txt").does_not_say("no feature of");
+        score("zeros.txt").does_not_say("no feature of");
+    }
+}
+
+#[test]
+fn a_baseline_that_was_trained_on_more_columns_gets_a_warning() {
+    let workspace = workspace();
+    for (table, engine) in TABLES.into_iter().zip(["direct", "emulator"]) {
+        let job =
+            format!("evaluate --instances {table} --weights model.txt --baseline model.txt {ROLES} --engine {engine}");
+        run(&workspace, &job)
+            .succeeds()
+            .says(r#"in the baseline, the weights have "price", but the column "price" gives no"#);
+        run(&workspace, &format!("{job} --numeric price")).succeeds().does_not_say("in the baseline");
+    }
+}
+
+#[test]
+fn a_missing_model_file_is_not_blamed_on_the_flags() {
+    let workspace = workspace();
+    run(&workspace, &format!("index --weights model.txt {ROLES} --output model")).succeeds();
+    for models in ["absent.wj", "model --baseline absent.wj"] {
+        let job = format!("evaluate --instances logs.csv --group-by user --weights {models}");
+        run(&workspace, &job).fails().says("absent.wj");
+    }
 }
 
 #[test]

@@ -188,7 +188,9 @@ fn every_step_of_a_pipe_needs_the_same_factors() {
 fn vectors_are_never_left_out_unasked() {
     let vectors = lists([Some(&[1.0, 2.0][..]), Some(&[3.0, 4.0])]);
     let table = parquet(&[("feature", texts(["a", "b"])), ("weight", floats([0.5, -1.0])), ("vector", vectors)]);
-    for (weights, column) in [(table, "weight"), (SOUND.into(), "2")] {
+    let numbers = ["weight", "v0", "v1"].map(|name| (name, floats([0.5, -1.0])));
+    let wide = parquet(&[&[("feature", texts(["a", "b"]))], &numbers[..]].concat());
+    for (weights, column) in [(table, "weight"), (wide, "weight"), (SOUND.into(), "2")] {
         Job::new(LOG, &weights).fails_saying(&["--factors", "--weight-column"]);
         Job::new(LOG, &weights).with(&format!("--weight-column {column}")).scores_one(-0.5);
     }
@@ -198,6 +200,31 @@ fn vectors_are_never_left_out_unasked() {
 fn allowing_short_rows_does_not_hide_too_many_factors() {
     let job = Job::new(LOG, SOUND).with("--factors 3 --allow-short-rows");
     job.run(Engine::Direct, "score", "").succeeds().says("all too short for --factors 3");
+}
+
+#[test]
+fn a_vector_before_its_weight_is_not_lost_unnoticed() {
+    let weights = "feature,v0,v1,weight\na,1,2,0.5\nb,3,4,-1\n";
+    job(weights).fails_saying(&["--vector-column"]);
+    job(weights).with("--allow-short-rows").run(Engine::Direct, "score", "").succeeds().says("--vector-column");
+    job(weights).with("--vector-column v0").scores_one(SCORE);
+}
+
+#[test]
+fn a_vector_that_is_only_some_of_the_numbered_columns_gets_a_warning() {
+    for (header, flags, columns) in [
+        ("feature,v0,v1,w", "--factors 2", Some(r#""v0" and "v1""#)),
+        ("feature,weight,v0,v1", "--factors 1 --vector-column v0", Some(r#""v0" and "v1""#)),
+        ("feature,weight,v9,v10", "--factors 1 --weight-column weight", Some(r#""v9" and "v10""#)),
+        ("feature,weight,v0,v1", "--factors 2", None),
+    ] {
+        let job = Job::new(LOG, format!("{header}\na,0.5,1,2\nb,-1,3,4\n")).with(flags);
+        let finished = job.run(Engine::Direct, "score", "").succeeds();
+        match columns {
+            Some(columns) => finished.says(columns),
+            None => finished.does_not_say("parts of one vector"),
+        };
+    }
 }
 
 #[test]

@@ -94,7 +94,7 @@ fn unusual_number(text: &[u8]) -> Checked<f64> {
             let remedy = if trimmed.contains(&b',') {
                 "save numbers with a decimal point, and with no mark between thousands"
             } else {
-                "if it stands for an empty cell, name it with --null"
+                "if it stands for an empty cell, name it with --null, and if it is a category, use --categorical"
             };
             format!("has {}, which is not a finite number; {remedy}", quoted(text))
         }),

@@ -3,6 +3,7 @@
 use crate::bad_data;
 use crate::base::error::{Error, Result};
 use crate::format::parquet::{ParquetFile, Projection};
+use crate::format::weights::are_numbered_in_turn;
 use crate::spec::Scoring;
 use crate::spec::roles::{list_columns, position_of};
 use crate::spec::weights::Column;
@@ -17,7 +18,7 @@ pub struct WeightColumns {
     /// If the rows have no weights, this is the position of their vectors.
     pub weight: usize,
     pub(super) vector: Option<usize>,
-    /// Whether the file has lists of floats, and the user has not said that only the weights matter.
+    /// Whether the file seems to have vectors, and the user has not said that only the weights matter.
     pub(super) may_have_vectors: bool,
     pub(super) job_lacks_intercept: bool,
 }
@@ -45,7 +46,7 @@ impl WeightColumns {
                 feature,
                 weight,
                 vector,
-                may_have_vectors: layout.weight_column.is_none() && lists(file).any(|(_, kind)| kind.contains("Float")),
+                may_have_vectors: layout.weight_column.is_none() && seems_to_have_vectors(file, &names),
                 job_lacks_intercept: scoring.lacks_intercept() && !lacks_weights,
             }),
             _ => Err(bad_data!(
@@ -68,6 +69,14 @@ fn lists(file: &dyn ParquetFile) -> impl Iterator<Item = (usize, &str)> {
     types.enumerate().filter(|(_, kind)| kind.starts_with("List"))
 }
 
+/// Whether there are lists of floats, or numbered columns of floats such as `v0` and `v1`.
+fn seems_to_have_vectors(file: &dyn ParquetFile, names: &[&[u8]]) -> bool {
+    let continues = |position: usize| are_numbered_in_turn(names[position - 1], names[position]);
+    lists(file).any(|(_, kind)| kind.contains("Float"))
+        || (1..names.len())
+            .any(|position| file.is_fractional(position - 1) && file.is_fractional(position) && continues(position))
+}
+
 /// The column of vectors. A file may have none, since one of the job's two models may have none.
 fn find_vectors(file: &dyn ParquetFile, scoring: &Scoring, names: &[&[u8]]) -> Result<Option<usize>> {
     if lists(file).next().is_none() {
@@ -78,7 +87,7 @@ fn find_vectors(file: &dyn ParquetFile, scoring: &Scoring, names: &[&[u8]]) -> R
 }
 
 pub(super) fn no_vectors() -> Error {
-    bad_data!("no one column has the vectors; save them as lists of numbers, and name those with --vector-column")
+    bad_data!("no one column has the vectors; save each as a list of numbers in one column, and name that with --vector-column")
         .with_option("--vector-column")
 }
 

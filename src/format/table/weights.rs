@@ -16,7 +16,7 @@ use crate::format::weights::{VectorRules, warn_if_intercept};
 /// The buffer of spelled names shrinks to this after a long one.
 const KEPT_NAME_BYTES: usize = 256 * KIB;
 
-const UNREAD_VECTORS: &str = "a column has lists of floats, which would be left out; if they are the vectors of a \
+const UNREAD_VECTORS: &str = "lists or numbered columns of floats would be left out; if they are the vectors of a \
     factorization machine, give their length with --factors, and otherwise name the weights with --weight-column";
 
 pub struct WeightRowReader {

@@ -29,7 +29,7 @@ use std::fmt::Display;
 
 use self::layout::Layout;
 pub use self::parser::{EXPONENT_WARNING, WeightParser, is_id_with_exponent, warn_if_intercept};
-pub use self::vector_rules::VectorRules;
+pub use self::vector_rules::{VectorRules, are_numbered_in_turn};
 use crate::base::context::BEFORE_EXAMPLE;
 use crate::base::error::Result;
 use crate::spec::dialect::InstanceFormat;

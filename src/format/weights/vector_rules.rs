@@ -59,7 +59,9 @@ impl VectorRules {
             let as_weight = WeightLayout { feature_column, weight_column: self.column.clone(), ..pinned };
             layout.vector_column = Some(detect(&as_weight)?.columns.weight);
         }
-        layout.warnings.extend(self.doubt_length(head, &layout));
+        layout
+            .warnings
+            .extend([self.doubt_length(head, &layout), self.doubt_ends(head, &layout)].into_iter().flatten());
         Ok(layout)
     }
 
@@ -91,7 +93,7 @@ impl VectorRules {
         by_headings(pinned, detect)?.filter(has_header).map_or(plain, Ok)
     }
 
-    /// `--allow-short-rows` would hide a length that is too great, by reading every vector as zeros.
+    /// `--allow-short-rows` would hide a wrong column or a length that is too great, by reading every vector as zeros.
     fn doubt_length(&self, head: &[u8], layout: &Layout) -> Option<String> {
         if !self.allows_short_rows {
             return None;
@@ -100,10 +102,27 @@ impl VectorRules {
             let mut numbers = Vec::new();
             self.read_numbers(layout, cells_of(layout, line), &mut numbers).map_or(0, |()| numbers.len())
         });
-        let longest = lengths.max().filter(|longest| (1..self.length).contains(longest))?;
+        let longest = lengths.max().filter(|longest| *longest < self.length)?;
         Some(format!(
             "the first rows are all too short for {}, so --allow-short-rows reads their vectors as zeros; the longest \
-             has a vector of {longest}, so check the length",
+             has a vector of {longest}, so check the length, and any --vector-column",
+            self.flag()
+        ))
+    }
+
+    /// A header that numbers its columns, as in `v0,v1,v2`, shows where the vector begins and ends.
+    fn doubt_ends(&self, head: &[u8], layout: &Layout) -> Option<String> {
+        let (_, header) = filled_lines(&head[..layout.skipped_bytes], 0).last()?;
+        let headings: Vec<_> = cells_of(layout, header).map_while(|cell| cell.ok()).collect();
+        let start = self.start(layout).ok()?;
+        let pair_at = |end: usize| Some((headings.get(end.checked_sub(1)?)?, headings.get(end)?));
+        let mut pairs = [start, start + self.length].into_iter().filter_map(pair_at);
+        let (before, after) = pairs.find(|(before, after)| are_numbered_in_turn(before, after))?;
+        Some(format!(
+            "the columns {} and {} look like parts of one vector, but only one of them is in it; check {}, \
+             --weight-column and --vector-column",
+            quoted(before),
+            quoted(after),
             self.flag()
         ))
     }
@@ -129,6 +148,7 @@ impl VectorRules {
     fn too_short(&self, name: &[u8], length: usize) -> String {
         let remedy = match length {
             0 if self.is_baseline => "give --baseline-factors 0 if the baseline has no vectors",
+            0 => "if the vector is not after the weight, say where it begins with --vector-column",
             _ => "correct that if every row is like this one",
         };
         format!(
@@ -228,6 +248,15 @@ impl VectorRules {
         }
         Ok(())
     }
+}
+
+/// Whether two headings differ only in the numbers that end them, and those count up by one.
+pub fn are_numbered_in_turn(first: &[u8], second: &[u8]) -> bool {
+    fn split(heading: &[u8]) -> Option<(&[u8], u32)> {
+        let stem = heading.trim_end_with(|letter| letter.is_ascii_digit());
+        Some((stem, parse_integer(&heading[stem.len()..])?))
+    }
+    split(first).zip(split(second)).is_some_and(|(a, b)| a.0 == b.0 && a.1.checked_add(1) == Some(b.1))
 }
 
 /// Cuts a line by the first kind of quoting that the layout allows and that suits the line.

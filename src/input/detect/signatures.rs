@@ -19,7 +19,8 @@ const fn other(what: &'static str, remedy: &'static str) -> Foreign {
 
 const ZIP: Foreign = other("a zip archive", "unpack it, or if it is a workbook or a model, save it as CSV");
 const WORKBOOK: Foreign = other("an Excel workbook", EXPORT);
-const PICKLE: Foreign = other("a Python pickle", EXPORT);
+const PICKLE: Foreign =
+    other("a Python pickle", "save it as CSV or TSV, or give a fitted pipeline to `wj.from_sklearn`");
 const R_DATA: Foreign = other("a saved R object", EXPORT);
 const ARROW: Foreign = other("an Arrow or Feather table", EXPORT);
 const LZ4_FRAME: Foreign =
