@@ -91,7 +91,9 @@ def baseline(cluster: Cluster, scratch: Path) -> Entrant:
 
     def command(instances: str, weights: str, output: str) -> Command:
         reducers = f"mapreduce.job.reduces={REDUCERS}"
-        return [cluster.hadoop, "jar", jar, "Baseline", "-D", reducers, instances, weights, output]
+        # Hadoop's usual share, 0.7, can overflow a reducer's small heap. hadoop-runner asks for a half too.
+        shuffle = "mapreduce.reduce.shuffle.input.buffer.percent=0.5"
+        return [cluster.hadoop, "jar", jar, "Baseline", "-D", reducers, "-D", shuffle, instances, weights, output]
 
     def figures(seconds: float, log: str) -> Figures:
         # Local mode also lists each task's counters.
