@@ -158,7 +158,9 @@ mod tests {
 
     #[test]
     fn wide_text_is_found_in_either_byte_order_with_or_without_a_mark() {
-        for text in ["a\t1\n", "\u{feff}a\t1", "L1 1 0 a:1\r\n", "\u{feff}你好世界\n", &"你好世界\n".repeat(9)]
+        let without_zeros = "\u{feff}你好世界";
+        let chinese_lines = "你好世界\n".repeat(9);
+        for text in ["a\t1\n", "\u{feff}a\t1", "L1 1 0 a:1\r\n", "\u{feff}你好世界\n", without_zeros, &chinese_lines]
         {
             let encodings: [(&str, Vec<u8>); 4] = [
                 ("UTF-16", text.encode_utf16().flat_map(u16::to_le_bytes).collect()),

@@ -13,7 +13,9 @@ const BINARY: Foreign = Foreign::Other {
 };
 
 pub fn wide_text(head: &[u8]) -> Option<Foreign> {
-    if is_wide(head, 4) {
+    if !may_be_wide(head) {
+        None
+    } else if is_wide(head, 4) {
         Some(UTF_32)
     } else if is_wide(head, 2) {
         Some(UTF_16)
@@ -30,6 +32,12 @@ pub fn binary(head: &[u8]) -> Option<Foreign> {
     } else {
         None
     }
+}
+
+/// A shortcut for the usual file, since a job may have thousands. Wide text is known by its byte order mark or by its
+/// separators, and each of those separators has a zero byte.
+fn may_be_wide(head: &[u8]) -> bool {
+    head.contains(&0) || matches!(head, [0xff, 0xfe, ..] | [0xfe, 0xff, ..])
 }
 
 /// Whether `head` is text in code units of `width` bytes, in either byte order.
